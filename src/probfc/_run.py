@@ -1,0 +1,60 @@
+"""Running long or large work: a progress bar, a memory guard and an executor."""
+
+import contextlib
+import importlib.util
+import mmap
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+PATIENCE = 2.0  # seconds before a progress bar appears
+
+
+def with_progress(
+    items: Iterable[Item], label: str, show: bool = True, total: int | None = None
+) -> Iterator[Item]:
+    """Yield `items`, with a tqdm bar once they have taken a while, if tqdm is installed."""
+    deadline = time.monotonic() + PATIENCE
+    remaining = iter(items)
+    for done, item in enumerate(remaining, start=1):
+        yield item
+        if show and time.monotonic() > deadline and importlib.util.find_spec("tqdm"):
+            from tqdm import tqdm
+
+            yield from tqdm(remaining, desc=label, initial=done, total=total, leave=False)
+
+
+def map_tasks(
+    task: Callable[[Item], Result],
+    items: Sequence[Item],
+    executor: Executor | None,
+    label: str,
+    progress: bool,
+) -> list[Result]:
+    """`task` applied to each item, in order, here or on an executor."""
+    results = map(task, items) if executor is None else executor.map(task, items)
+    return list(with_progress(results, label, progress, total=len(items)))
+
+
+def require_memory(floats: float, work: str, alternative: str) -> None:
+    """Refuse `work` before it starts if that many float64 values cannot be held at once."""
+    size = 8 * int(floats)
+    if size > 10**8 and not _fits(size):
+        raise MemoryError(
+            f"{work} needs about {size / 1e9:,.1f} GB, more than is available; {alternative}"
+        )
+
+
+def _fits(size: int) -> bool:
+    # Unix may promise more memory than the machine has, and then kill the process that uses it.
+    if os.name == "posix" and size > os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE:
+        return False
+    # Reserving pages touches none of them, and fails if the process has a lower limit.
+    with contextlib.suppress(OSError, OverflowError), mmap.mmap(-1, size):
+        return True
+    return False

@@ -1,0 +1,1 @@
+"""Speed and accuracy beside other libraries. Needs the `bench` extra; see docs/performance.md."""
