@@ -1,0 +1,8 @@
+"""Values on a calendar: the only layer that knows about dates and data frames."""
+
+from probfc.series.core import Series, as_series
+from probfc.series.exog import Exog, as_exog
+from probfc.series.panel import panel
+from probfc.series.tables import to_frame
+
+__all__ = ["Exog", "Series", "as_exog", "as_series", "panel", "to_frame"]

@@ -1,0 +1,50 @@
+"""The little that probfc needs to know about pandas and polars tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc.series.clock import holds_dates
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """The names of a frame's or a dict's columns; None for anything else."""
+    names = table if isinstance(table, Mapping) else getattr(table, "columns", None)
+    return None if names is None else list(names)
+
+
+def split_time(table: Any, name: str) -> tuple[Any, Any, Array | None]:
+    """A table without its times, those times if it has any, and else its integer labels.
+
+    Integer labels count only if they rise evenly. Any others are left over from sorting or
+    filtering, and say nothing about time.
+    """
+    index = table.index if hasattr(table, "iloc") else None
+    if index is not None and index.nlevels > 1:
+        raise ValueError(f"{name} has a MultiIndex; use pf.panel for several series")
+    if index is not None and holds_dates(index):
+        return table, index, None
+    names = column_names(table) or []
+    if dated := [key for key in names if np.ndim(table[key]) and holds_dates(table[key])]:
+        rest = [key for key in names if key != dated[0]]
+        values = {key: table[key] for key in rest} if isinstance(table, Mapping) else table[rest]
+        return values, table[dated[0]], None
+    if index is None or index.dtype.kind not in "iufm":
+        return table, None, None
+    if index.dtype.kind in "fm":
+        return table, index, None
+    gaps = np.diff(labels := index.to_numpy(np.int64))
+    return table, None, labels if len(gaps) and gaps[0] > 0 and (gaps == gaps[0]).all() else None
+
+
+def to_frame(columns: Mapping[Any, Any], time: Array | None = None) -> Any:
+    """A pandas frame of these columns, indexed by `time` if it is given.
+
+    >>> to_frame({"value": [3, 5]}, np.array([1871, 1872])).index.tolist()
+    [1871, 1872]
+    """
+    import pandas as pd
+
+    return pd.DataFrame(columns, index=None if time is None else pd.Index(time, name="time"))
