@@ -1,0 +1,82 @@
+"""A forecast is a distribution with a time for each of its steps."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from probfc._checks import Array, as_levels
+from probfc.distributions import Distribution
+from probfc.series import Series, to_frame
+
+UNKNOWN = (TypeError, ValueError)  # how a form refuses what it does not know
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Forecast:
+    """A distribution of shape (horizon,) and its times. It answers all that the distribution does.
+
+    >>> from probfc.distributions import Normal
+    >>> forecast = Forecast(Normal([10, 12], [1, 2]), time=[2025, 2026])
+    >>> forecast.mean, forecast.time
+    (array([10., 12.]), array([2025, 2026]))
+    """
+
+    distribution: Distribution
+    _future: Series
+
+    def __init__(self, distribution: Distribution, time: Any) -> None:
+        future = time if isinstance(time, Series) else Series.blank(time)
+        if distribution.shape != (len(future),):
+            raise ValueError(
+                f"distribution has shape {distribution.shape} but time has {len(future)} entries"
+            )
+        vars(self).update(distribution=distribution, _future=future)
+
+    @property
+    def time(self) -> Array:
+        """The time of each step."""
+        return self._future.time
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "distribution":  # pickle asks before any field is set
+            raise AttributeError(name)
+        return getattr(self.distribution, name)
+
+    def __len__(self) -> int:
+        return len(self._future)
+
+    def __getitem__(self, key: Any) -> Any:
+        """Some steps as a Forecast, or one step as a Distribution."""
+        part = self.distribution[key]
+        return Forecast(part, self.time[key]) if part.shape else part
+
+    def to_frame(self, *, alpha: float | None = None, taus: Any = ()) -> Any:
+        """A pandas frame indexed by time, with the columns of `columns`."""
+        return to_frame(self.columns(alpha=alpha, taus=taus), self.time)
+
+    def columns(self, *, alpha: float | None = None, taus: Any = ()) -> dict[str, Array]:
+        """The mean, median, interval and quantiles, as far as the distribution's form has them.
+
+        `alpha` is 0.1 when left out, or an `Interval`'s own. Each of `taus` adds a column.
+
+        >>> from probfc.distributions import Normal
+        >>> list(Forecast(Normal([10], [1]), [2025]).columns(taus=[0.99]))
+        ['mean', 'median', 'lower', 'upper', 'q0.99']
+        """
+        columns = {}
+        for name in ("mean", "median"):
+            with suppress(*UNKNOWN):
+                columns[name] = getattr(self, name)
+        # A level that was asked for must be given; the default is left out if the form lacks it.
+        with suppress(*UNKNOWN if alpha is None else ()):
+            level = getattr(self, "alpha", 0.1) if alpha is None else alpha
+            columns["lower"], columns["upper"] = self.interval(alpha=level)
+        for tau in as_levels(taus, "taus").flat if np.size(taus) else ():
+            columns[f"q{tau:g}"] = self.quantile(tau)
+        return columns
+
+    def __repr__(self) -> str:
+        first, last = map(self._future.calendar.clock.label, self._future.ticks[[0, -1]])
+        return f"Forecast({len(self)} steps, {first} to {last}, {self.distribution!r})"
