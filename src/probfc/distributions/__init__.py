@@ -1,0 +1,31 @@
+"""What every model returns: a batch of predictive distributions, in one of a few forms.
+
+A form answers only what it knows, and otherwise says what to use instead. Start with `base.py`.
+"""
+
+from probfc.distributions.base import Distribution
+from probfc.distributions.batch import stack
+from probfc.distributions.joint import Sampler
+from probfc.distributions.mixture import Mixture
+from probfc.distributions.normal import Normal, StudentT
+from probfc.distributions.parametric import Parametric
+from probfc.distributions.quantiles import Interval, Quantiles
+from probfc.distributions.samples import Paths, Point, Samples
+from probfc.distributions.warped import Warped, warp
+
+__all__ = [
+    "Distribution",
+    "Interval",
+    "Mixture",
+    "Normal",
+    "Parametric",
+    "Paths",
+    "Point",
+    "Quantiles",
+    "Sampler",
+    "Samples",
+    "StudentT",
+    "Warped",
+    "stack",
+    "warp",
+]

@@ -1,0 +1,224 @@
+"""What every forecast is: a batch of predictive distributions, one for each case.
+
+The public methods here check their input and shape their output. Each form supplies the few
+formulas that it knows (`_quantile`, `_cdf`, ...), and refuses the other questions.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc import scoring
+from probfc._checks import Array, Seed, as_count, as_generator, as_level, as_levels
+from probfc._run import require_memory
+from probfc.distributions.joint import Sampler, Selected
+from probfc.scoring._cases import Shape, as_outcomes, paired_shapes
+from probfc.scoring.integral import LADDER, integrate_gap
+
+if TYPE_CHECKING:
+    from probfc.distributions.samples import Paths
+
+
+class Distribution:
+    """A batch of predictive distributions, indexed like an array.
+
+    Examples
+    --------
+    >>> import probfc as pf
+    >>> d = pf.Normal(mu=[10, 20], sigma=2)
+    >>> d.shape
+    (2,)
+    >>> d.quantile([0.1, 0.9]).round(2)
+    array([[ 7.44, 12.56],
+           [17.44, 22.56]])
+    >>> print(d[0].crps(10).round(4))
+    0.4674
+    """
+
+    sampler: Sampler | None = None  # gives joint draws, where the model knows them
+    _arrays: ClassVar[tuple[str, ...]]  # the attributes that hold the cases
+    _inner: ClassVar[int] = 0  # axes that these have beyond the batch: members, levels, components
+    _settings: ClassVar[tuple[str, ...]] = ()  # the attributes that all cases share
+    _instead: ClassVar[str] = "use quantile, cdf or crps"
+    _counts = False  # whether it lives on whole numbers
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        shape = getattr(self, self._arrays[0]).shape
+        return shape[: len(shape) - self._inner]
+
+    @property
+    def mean(self) -> Array:
+        """The expected value of each case."""
+        self._refuse("mean")
+
+    @property
+    def std(self) -> Array:
+        """The standard deviation of each case."""
+        self._refuse("std")
+
+    @property
+    def median(self) -> Array:
+        """The 0.5-quantile of each case."""
+        return self._quantile(np.array([0.5]))[..., 0][()]
+
+    @property
+    def cov(self) -> Array:
+        """The covariance between the cases, if the model knows it, as a GP does."""
+        if not hasattr(self.sampler, "cov"):
+            self._refuse("cov", "use std, or estimate it from paths(n).draws if there are paths")
+        return self.sampler.cov()  # type: ignore[union-attr]
+
+    def quantile(self, tau: ArrayLike) -> Array:
+        """The smallest x with F(x) ≥ tau. Several levels add a last axis."""
+        tau = as_levels(tau, "tau")
+        if tau.ndim > 1:
+            raise ValueError(f"tau must be one level or a list of them, got shape {tau.shape}")
+        return self._quantile(tau.ravel()).reshape(self.shape + tau.shape)[()]
+
+    def interval(self, *, alpha: float = 0.1) -> tuple[Array, Array]:
+        """The (lower, upper) ends of the central interval that holds 1 - alpha."""
+        alpha = as_level(alpha, "alpha")
+        ends = self._quantile(np.array([alpha / 2, 1 - alpha / 2]))
+        return ends[..., 0][()], ends[..., 1][()]
+
+    def cdf(self, y: ArrayLike) -> Array:
+        """The probability of a value at or below `y`."""
+        d, y = self._against(y)
+        return np.where(np.isnan(y), np.nan, d._cdf(y))[()]
+
+    def pit(self, y: ArrayLike, rng: Seed = None) -> Array:
+        """F(y), drawn uniformly over the jump where F has one. Uniform if calibrated."""
+        (below, at), generator = self.pit_bounds(y), as_generator(rng)
+        return below + generator.random(np.shape(at)) * (at - below)
+
+    def pit_bounds(self, y: ArrayLike) -> tuple[Array, Array]:
+        """P(Y < y) and P(Y ≤ y): the jump that `pit` draws from, for `scoring.pit_histogram`."""
+        d, y = self._against(y)
+        below, at = (np.where(np.isnan(y), np.nan, bound)[()] for bound in d._jump(y))
+        return below, at
+
+    def crps(self, y: ArrayLike) -> Array:
+        """The continuous ranked probability score of each case."""
+        return self._integrate(lambda gap, _: gap**2, y)
+
+    def log_score(self, y: ArrayLike) -> Array:
+        """Minus the log of the density at `y`, or of the probability for counts."""
+        self._refuse("density, and so no log_score")
+
+    def wis(self, y: ArrayLike, taus: ArrayLike) -> Array:
+        """The weighted interval score of the quantiles at `taus`."""
+        return scoring.weighted_interval_score(y, self.quantile(np.atleast_1d(taus)), taus)
+
+    def sample(self, n: int, rng: Seed = None) -> Array:
+        """`n` draws on a new last axis: joint if the model knows how, else case by case."""
+        n = as_count(n, "n")
+        require_memory(2 * n * math.prod(self.shape), f"drawing n={n:,} values", "lower n")
+        return (self.sampler or self._sample)(n, as_generator(rng))
+
+    def paths(self, n: int, rng: Seed = None) -> Paths:
+        """`n` whole futures, along the last axis of the batch."""
+        from probfc.distributions.samples import Paths
+
+        if not self._joint:
+            self._refuse(
+                "paths",
+                "marginals do not say how steps depend on each other. "
+                "If they are independent, use pf.Paths(d.sample(n))",
+            )
+        return Paths(self.sample(n, rng))
+
+    def marginals(self) -> Self:
+        """The same distributions without the sampler, and so without the model behind it."""
+        return self._map(lambda array: array)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError(f"this {type(self).__name__} is a single case, so it has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[Distribution]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, index: Any) -> Distribution:
+        index = index if isinstance(index, tuple) else (index,)
+        inner = (slice(None),) * self._inner
+        part = self._map(lambda array: array[index + inner])
+        if self.sampler is not None:
+            part.sampler = Selected.of(self.sampler, self.shape, index)
+        return part
+
+    def __repr__(self) -> str:
+        with np.printoptions(precision=4, threshold=8, edgeitems=2, legacy="1.25"):
+            names = [name for name in self._arrays + self._settings if name[0] != "_"]
+            fields = [f"{name}={' '.join(str(getattr(self, name)).split())}" for name in names]
+        return f"{type(self).__name__}({', '.join(fields)}, shape={self.shape})"
+
+    # What a form supplies. Arguments are checked arrays, and y broadcasts against the batch.
+
+    def _quantile(self, taus: Array) -> Array:
+        self._refuse("quantiles")
+
+    def _cdf(self, y: Array) -> Array:
+        self._refuse("CDF")
+
+    def _jump(self, y: Array) -> tuple[Array, Array]:
+        at = self._cdf(y)
+        return (self._cdf(np.ceil(y) - 1) if self._counts else at), at
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Array:
+        self._refuse("draws")
+
+    @property
+    def _joint(self) -> bool:
+        return self.sampler is not None
+
+    # What the forms share.
+
+    def _refuse(self, what: str, instead: str | None = None) -> NoReturn:
+        raise TypeError(f"this {type(self).__name__} has no {what}; {instead or self._instead}")
+
+    def _keep(self, *arrays: Array) -> None:
+        """Store read-only copies of the `_arrays`, broadcast to one shape."""
+        shape = np.broadcast(*arrays).shape
+        for name, array in zip(self._arrays, arrays):
+            kept = np.empty(shape)
+            kept[...] = array
+            kept.flags.writeable = False
+            setattr(self, name, kept)
+
+    def _map(self, change: Callable[..., Array], *others: Self) -> Self:
+        """The same form with `change` applied to each array (and its like in `others`)."""
+        new = object.__new__(type(self))
+        new.__dict__.update(self.__dict__, sampler=None)
+        for name in self._arrays:
+            setattr(new, name, np.asarray(change(*(getattr(d, name) for d in (self, *others)))))
+        return new
+
+    def _against(self, y: ArrayLike) -> tuple[Distribution, Array]:
+        """This batch and the outcomes, in shapes that pair them one to one."""
+        y = as_outcomes(y)
+        y_shape, shape = paired_shapes(y=y.shape, forecast=self.shape)
+        return (self if shape == self.shape else self[..., 0]), y.reshape(y_shape)
+
+    def _integrate(self, integrand: Callable[[Array, Array], Array], y: ArrayLike) -> Array:
+        """∫ integrand(1{x ≥ y} - F(x), x - y) dx for each case."""
+        d, y = self._against(y)
+        flat = d._map(lambda array: array.reshape(-1, *array.shape[len(d.shape) :]))
+        y, owner = np.broadcast_arrays(y, np.arange(len(flat)).reshape(d.shape))
+        owner = owner.ravel()
+        knots = flat._quantile(LADDER)[owner]
+
+        def cdf(case: Array, x: Array) -> Array:
+            return flat[owner[case]]._cdf(x)
+
+        return integrate_gap(integrand, y.ravel(), cdf, knots, d._counts).reshape(y.shape)[()]

@@ -1,0 +1,37 @@
+"""Many forecasts of one form as a single batch, so that they are scored in one call."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from probfc.distributions.base import Distribution
+from probfc.distributions.warped import Warped
+
+
+def stack(distributions: Iterable[Distribution]) -> Distribution:
+    """One distribution with a new first axis. Samplers are dropped.
+
+    >>> import probfc as pf
+    >>> stack([pf.Normal([0, 1], 1), pf.Normal([2, 3], 1)]).shape
+    (2, 2)
+    """
+    parts = list(distributions)
+    if not parts:
+        raise ValueError("distributions is empty; give at least one")
+    forms = [_form(d) for d in parts]
+    for position, form in enumerate(forms):
+        if form != forms[0]:
+            raise ValueError(
+                f"distributions must share one form and shape, but the first is {forms[0]} and "
+                f"the one at position {position} is {form}"
+            )
+    return parts[0]._map(lambda *arrays: np.array(arrays), *parts[1:])
+
+
+def _form(d: Distribution) -> tuple[object, ...]:
+    if not isinstance(d, Distribution):
+        raise TypeError(f"distributions must hold Distributions, got {type(d).__name__}")
+    if isinstance(d, Warped):
+        return (d.name, *_form(d.base))
+    settings = [np.asarray(getattr(d, name)).tolist() for name in d._settings]
+    return (type(d).__name__, getattr(d, d._arrays[0]).shape, *settings)

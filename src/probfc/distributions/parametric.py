@@ -1,0 +1,107 @@
+"""Any family in scipy.stats, continuous or discrete, as a batch of forecasts.
+
+scipy supplies the CDF, quantiles, density and draws. The CRPS has a closed form for the normal,
+log-normal and Student-t families; for the others it is the integral of the CDF.
+"""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc import scoring
+from probfc._checks import Array, as_array
+from probfc.distributions.base import Distribution
+from probfc.scoring._cases import paired
+
+
+class Parametric(Distribution):
+    """A frozen scipy distribution, whose parameters may be arrays.
+
+    >>> from scipy import stats
+    >>> Parametric(stats.poisson([3, 200])).crps([2, 190]).round(6)
+    array([0.541744, 5.938726])
+    """
+
+    _arrays = ("parameters",)
+    _inner = 1
+    _settings = ("_name",)
+    parameters: Array
+
+    def __init__(self, frozen: Any) -> None:
+        if not hasattr(frozen, "dist") or not hasattr(frozen, "kwds"):
+            raise TypeError(
+                "Parametric takes a scipy distribution with its parameters filled in, such as "
+                f"scipy.stats.poisson(3.5), got {type(frozen).__name__}"
+            )
+        self.family = frozen.dist
+        self._name = self.family.name
+        self._discrete = hasattr(self.family, "pmf")
+        defaults = {"loc": 0} if self._discrete else {"loc": 0, "scale": 1}
+        self.names = (*(self.family.shapes or "").replace(",", " ").split(), *defaults)
+        given = defaults | dict(zip(self.names, frozen.args)) | frozen.kwds
+        arrays = paired(**{name: as_array(given[name], name) for name in self.names})
+        self._keep(np.stack(np.broadcast_arrays(*arrays), axis=-1))
+        with np.errstate(invalid="ignore"):
+            invalid = np.isnan(self._call(self.family.support)[0])
+        if invalid.any():
+            first = dict(zip(self.names, self.parameters[invalid][0].tolist()))
+            raise ValueError(f"scipy.stats.{self._name} does not allow the parameters {first}")
+        if self._discrete and (np.any(arrays[-1] % 1) or np.any(getattr(self.family, "xk", 0) % 1)):
+            raise ValueError("a discrete family must live on whole numbers; use pf.Samples")
+        self._counts = self._discrete
+
+    @property
+    def mean(self) -> Array:
+        return self._moment(self.family.mean, "mean")
+
+    @property
+    def std(self) -> Array:
+        return self._moment(self.family.std, "std")
+
+    def crps(self, y: ArrayLike) -> Array:
+        p = dict(zip(self.names, np.moveaxis(self.parameters, -1, 0)))
+        if self._name == "norm":
+            return scoring.crps_gaussian(y, mu=p["loc"], sigma=p["scale"])
+        if self._name == "t" and (p["df"] > 1).all():
+            return scoring.crps_student_t(y, df=p["df"], mu=p["loc"], sigma=p["scale"])
+        if self._name == "lognorm" and not p["loc"].any():
+            return scoring.crps_lognormal(y, mu=np.log(p["scale"]), sigma=p["s"])
+        return super().crps(y)
+
+    def log_score(self, y: ArrayLike) -> Array:
+        d, y = self._against(y)
+        return -d._call(self.family.logpmf if self._counts else self.family.logpdf, y)
+
+    def __repr__(self) -> str:
+        with np.printoptions(precision=4, threshold=8, edgeitems=2, legacy="1.25"):
+            columns = zip(self.names, np.moveaxis(self.parameters, -1, 0))
+            fields = ", ".join(f"{name}={' '.join(str(p).split())}" for name, p in columns)
+        return f"Parametric({self._name}({fields}), shape={self.shape})"
+
+    def _quantile(self, taus: Array) -> Array:
+        return self[..., None]._call(self.family.ppf, taus)
+
+    def _cdf(self, y: Array) -> Array:
+        return self._call(self.family.cdf, np.floor(y) if self._counts else y)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Array:
+        # numpy's generators want whole-number parameters, such as a binomial's n, as integers.
+        columns = np.moveaxis(self.parameters[..., None, :], -1, 0)
+        typed = [p.astype(int) if self._counts and not np.any(p % 1) else p for p in columns]
+        return self.family.rvs(*typed, size=(*self.shape, n), random_state=rng).astype(float)
+
+    def __getitem__(self, index: Any) -> Self:
+        return super().__getitem__(index)  # type: ignore[return-value]
+
+    def _call(self, method: Callable[..., Any], *x: Array) -> Any:
+        # Far in a tail, scipy passes through log(0) or exp(inf) on its way to the right limit.
+        with np.errstate(divide="ignore", over="ignore"):
+            return method(*x, *np.moveaxis(self.parameters, -1, 0))
+
+    def _moment(self, method: Callable[..., Any], name: str) -> Array:
+        value = self._call(method)
+        if np.isnan(value).any():
+            self._refuse(name, "its tails are too heavy, so use median and interval")
+        return value

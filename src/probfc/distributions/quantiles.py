@@ -1,0 +1,136 @@
+"""Forecasts that give only part of a distribution: some quantiles, or one interval.
+
+Neither says anything about the tails, so neither has a mean, a CRPS or draws. Their proper scores
+are the weighted interval score and the interval score.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc import scoring
+from probfc._checks import Array, as_array, as_level, refuse_where
+from probfc.distributions.base import Distribution
+from probfc.scoring._cases import as_taus, paired
+from probfc.scoring.quantile import as_bounds
+
+SAME_LEVEL = 1e-9  # levels this close differ by rounding alone, as 0.1 + 0.2 and 0.3 do
+
+
+class Quantiles(Distribution):
+    """Quantile `values` at the levels `taus`, on the last axis; linear between the levels.
+
+    Crossed quantiles are sorted, which never raises their summed pinball loss.
+
+    >>> d = Quantiles([12, 10, 8], taus=[0.1, 0.5, 0.9])
+    >>> print(d.values, d.crossed, d.wis(13).round(4))
+    [ 8. 10. 12.] 1 1.9333
+    """
+
+    _arrays = ("values", "_crossed")
+    _inner = 1
+    _settings = ("taus",)
+    _instead = "it knows no tails, so use median, interval, quantile, pit or the score wis(y)"
+    values: Array
+
+    def __init__(self, values: ArrayLike, taus: ArrayLike) -> None:
+        values = as_array(values, "values")
+        taus = as_taus(taus, values, "values")
+        order = np.argsort(taus)
+        self.taus, self.values = taus[order], values.take(order, axis=-1)
+        repeated = np.diff(self.taus) <= SAME_LEVEL
+        if repeated.any():
+            raise ValueError(f"taus holds {self.taus[1:][repeated][0]:g} twice; give each once")
+        self._crossed = (self.values[..., 1:] < self.values[..., :-1]).any(axis=-1, keepdims=True)
+        if self._crossed.any():
+            self.values.sort()
+        self.values.flags.writeable = self.taus.flags.writeable = False
+
+    @property
+    def crossed(self) -> int:
+        """How many cases came with quantiles out of order."""
+        return int(self._crossed.sum())
+
+    def crps(self, y: ArrayLike) -> Array:
+        self._refuse("CRPS")
+
+    def wis(self, y: ArrayLike, taus: ArrayLike | None = None) -> Array:
+        """The weighted interval score, at the forecast's own levels unless `taus` is given."""
+        if taus is None:
+            return scoring.weighted_interval_score(y, self.values, self.taus)
+        return super().wis(y, taus)
+
+    def _quantile(self, taus: Array) -> Array:
+        nearest = self.taus[np.abs(taus[:, None] - self.taus).argmin(axis=1)]
+        taus = np.where(np.abs(taus - nearest) <= SAME_LEVEL, nearest, taus)
+        if (outside := (taus < self.taus[0]) | (taus > self.taus[-1])).any():
+            raise ValueError(
+                f"tau={taus[outside][0]:g} is in a tail that these Quantiles do not describe; "
+                f"ask for levels from {self.taus[0]:g} to {self.taus[-1]:g}"
+            )
+        place = np.interp(taus, self.taus, np.arange(len(self.taus)))
+        low, high = (self.values[..., end(place).astype(int)] for end in (np.floor, np.ceil))
+        return low + place % 1 * (high - low)
+
+    def _cdf(self, y: Array) -> Array:
+        y, values = np.broadcast_arrays(y[..., None], self.values)
+        outside = (y[..., 0] < values[..., 0]) | (y[..., 0] > values[..., -1])
+        rule = "that is beyond the outermost quantiles, where only pit_bounds(y) is known"
+        refuse_where(outside, y[..., 0], "y", rule)
+        left = np.maximum((values <= y).sum(axis=-1, keepdims=True) - 1, 0)
+        right = np.minimum(left + 1, len(self.taus) - 1)
+        low, high = (np.take_along_axis(values, end, axis=-1) for end in (left, right))
+        share = (y[..., :1] - low) / np.where(high > low, high - low, np.inf)
+        return (self.taus[left] + share * (self.taus[right] - self.taus[left]))[..., 0]
+
+    def _jump(self, y: Array) -> tuple[Array, Array]:
+        # F(y) is known only to lie between the levels of the quantiles on either side of y.
+        levels, y = np.concatenate([[0], self.taus, [1]]), y[..., None]
+        return levels[(self.values < y).sum(axis=-1)], levels[(self.values <= y).sum(axis=-1) + 1]
+
+
+class Interval(Distribution):
+    """Closed intervals that each hold the outcome with probability 1 - alpha.
+
+    An end may be infinite. If `lower` > `upper` the interval is empty: a miss, of width 0.
+
+    >>> d = Interval(lower=[4, 6], upper=[8, 4], alpha=0.2)
+    >>> d.width, d.covers(5)
+    (array([4., 0.]), array([1., 0.]))
+    """
+
+    _arrays = ("lower", "upper")
+    _settings = ("alpha",)
+    _instead = "it knows only its ends, so use interval(), covers(y) or interval_score(y)"
+    lower: Array
+    upper: Array
+
+    def __init__(self, lower: ArrayLike, upper: ArrayLike, alpha: float = 0.1) -> None:
+        self._keep(*paired(**as_bounds(lower, upper)))
+        self.alpha = as_level(alpha, "alpha")
+
+    @property
+    def width(self) -> Array:
+        """The length of each interval."""
+        return scoring.interval_width(self.lower, self.upper)
+
+    def interval(self, *, alpha: float | None = None) -> tuple[Array, Array]:
+        """The ends. They are known at the interval's own `alpha` only."""
+        if alpha is not None and abs(as_level(alpha, "alpha") - self.alpha) > SAME_LEVEL:
+            raise ValueError(
+                f"alpha is {alpha:g}, but this Interval was made for alpha={self.alpha:g}; "
+                "ask for that, or make another"
+            )
+        return self.lower[()], self.upper[()]
+
+    def covers(self, y: ArrayLike) -> Array:
+        """1 where the outcome is inside, 0 where it is not, and NaN where it is missing."""
+        d, y = self._against(y)
+        lower, upper = d.interval()
+        return np.where(np.isnan(y), np.nan, (lower <= y) & (y <= upper))[()]
+
+    def interval_score(self, y: ArrayLike) -> Array:
+        """The width, plus 2 / alpha times the distance of a miss."""
+        return scoring.interval_score(y, self.lower, self.upper, alpha=self.alpha)
+
+    def crps(self, y: ArrayLike) -> Array:
+        self._refuse("CRPS")

@@ -1,0 +1,197 @@
+"""Forecasts given by draws: a weather ensemble, or simulated futures.
+
+Each of the m members has probability 1/m, so F(y) is the share at or below y, and the τ-quantile
+is the ⌈τm⌉-th smallest. In `Paths` a member is one whole future. Only then can we ask about a
+total or a peak: quantiles of the steps do not add up to a quantile of their sum.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc import scoring
+from probfc._checks import Array, as_array
+from probfc.distributions.base import Distribution
+from probfc.scoring._cases import blocks, paired_shapes
+
+
+class Samples(Distribution):
+    """Equally likely `draws`, with members on the last axis.
+
+    >>> d = Samples([1, 2, 4, 7])
+    >>> print(d.quantile(0.75), d.cdf(3), d.crps(3))
+    4.0 0.5 0.75
+    """
+
+    _arrays = ("draws",)
+    _inner = 1
+    _instead = "use crps"
+    draws: Array
+
+    def __init__(self, draws: ArrayLike) -> None:
+        draws = as_array(draws, "draws", infinite=True)  # a first passage may never come
+        if draws.ndim == 0:
+            raise ValueError("draws is one number, with no axis of members; use pf.Point")
+        self._keep(draws)
+
+    @property
+    def mean(self) -> Array:
+        return self.draws.mean(axis=-1)
+
+    @property
+    def std(self) -> Array:
+        with np.errstate(invalid="ignore"):
+            std = self.draws.std(axis=-1)
+        return np.where(np.isnan(std), np.inf, std)[()]  # NaN comes from infinite members only
+
+    def crps(self, y: ArrayLike, *, fair: bool = False) -> Array:
+        """The CRPS of the members; `fair` is as in `scoring.crps_ensemble`."""
+        return scoring.crps_ensemble(y, self.draws, fair=fair)
+
+    def _quantile(self, taus: Array) -> Array:
+        m = self.draws.shape[-1]
+        # The factor stops rounding from lifting a whole number, as in 0.07 * 100, by one rank.
+        ranks = np.ceil(taus * (m * (1 - 1e-12))).astype(int) - 1
+        rows = self.draws.reshape(-1, m)
+        result = np.empty((len(rows), len(taus)))
+        for block in blocks(len(rows), m):
+            result[block] = np.sort(rows[block])[:, ranks]
+        return result.reshape(*self.shape, len(taus))
+
+    def _cdf(self, y: Array) -> Array:
+        return self._share(y, np.less_equal)
+
+    def _jump(self, y: Array) -> tuple[Array, Array]:
+        return self._share(y, np.less), self._cdf(y)
+
+    def _share(self, y: Array, compare: np.ufunc) -> Array:
+        if self.draws.ndim == 1:  # one case at many y needs no table of all pairs
+            side: Any = "left" if compare is np.less else "right"
+            return np.sort(self.draws).searchsorted(y, side) / len(self.draws)
+        return compare(self.draws, y[..., None]).mean(axis=-1)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Array:
+        chosen = rng.integers(self.draws.shape[-1], size=(*self.shape, n))
+        return np.take_along_axis(self.draws, chosen, axis=-1)
+
+
+class Paths(Samples):
+    """Samples shaped (..., steps, members), where each member is one whole future.
+
+    >>> paths = Paths([[1, 2, 0], [3, 0, 1]])  # two steps, three futures
+    >>> paths.sum().draws
+    array([4., 2., 1.])
+    >>> paths.cumsum().first_passage(2).draws
+    array([ 2.,  1., inf])
+    """
+
+    _joint = True
+
+    def __init__(self, draws: ArrayLike) -> None:
+        super().__init__(draws)
+        if not self.shape:
+            raise ValueError(
+                f"draws must have shape (..., steps, members), got {self.draws.shape}; "
+                "for a single step use pf.Samples"
+            )
+
+    def cumsum(self) -> "Paths":
+        """The running total of each path."""
+        return Paths(self.draws.cumsum(axis=-2))
+
+    def sum(self) -> Samples:
+        """The total of each path."""
+        return Samples(self.draws.sum(axis=-2))
+
+    def max(self) -> Samples:
+        """The peak of each path."""
+        return Samples(self.draws.max(axis=-2))
+
+    def min(self) -> Samples:
+        """The trough of each path."""
+        return Samples(self.draws.min(axis=-2))
+
+    def map(self, f: Callable[[Array], float]) -> Samples:
+        """`f` of each path: it takes the steps of one future and returns one number."""
+        futures = np.moveaxis(self.draws, -2, -1)
+        values = as_array(
+            [f(path.copy()) for path in futures.reshape(-1, self.shape[-1])],
+            "f(path)",
+            infinite=True,
+        )
+        if values.ndim != 1:
+            raise ValueError(f"f must return one number for a path, got shape {values.shape[1:]}")
+        return Samples(values.reshape(futures.shape[:-1]))
+
+    def first_passage(self, level: ArrayLike) -> Samples:
+        """The first step, counted from 1, at which each path is at or above `level`; else inf."""
+        level = as_array(level, "level")
+        shape, _ = paired_shapes(level=level.shape, paths=self.shape)
+        reached = self.draws >= level.reshape(*shape, 1)
+        return Samples(np.where(reached.any(axis=-2), reached.argmax(axis=-2) + 1, np.inf))
+
+    def energy_score(self, y: ArrayLike, *, fair: bool = False) -> Array:
+        """The energy score of the paths at the outcomes `y` (..., steps)."""
+        return scoring.energy_score(y, self.draws, fair=fair)
+
+    def __getitem__(self, index: Any) -> Distribution:
+        part = super().__getitem__(index)
+        # Picking one step leaves no axis of steps, and other axes must not be taken for it.
+        step = np.broadcast_to(np.arange(self.shape[-1]), self.shape)[index]
+        parts = index if isinstance(index, tuple) else (index,)
+        one_step = np.ndim(step) == 0 or (
+            isinstance(parts[-1], int | np.integer)
+            and (len(parts) >= len(self.shape) or any(p is Ellipsis for p in parts))
+        )
+        if one_step:
+            part.__class__ = Samples
+        return part
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Array:
+        # Whole rounds without replacement: asking for as many paths as there are gives each once.
+        m = self.draws.shape[-1]
+        rounds, rest = divmod(n, m)
+        chosen = np.concatenate([np.tile(np.arange(m), rounds), rng.choice(m, rest, replace=False)])
+        return self.draws[..., rng.permutation(chosen)]
+
+
+class Point(Distribution):
+    """A forecast with no spread. Its CRPS is the absolute error.
+
+    >>> print(Point(5).crps(7))
+    2.0
+    """
+
+    _arrays = ("value",)
+    _instead = "use crps, or give it a spread with pf.conformal"
+    _joint = True
+    value: Array
+
+    def __init__(self, value: ArrayLike) -> None:
+        self._keep(as_array(value, "value"))
+
+    @property
+    def mean(self) -> Array:
+        return self.value[()]
+
+    @property
+    def std(self) -> Array:
+        return np.zeros(self.shape)[()]
+
+    def crps(self, y: ArrayLike) -> Array:
+        d, y = self._against(y)
+        return np.abs(y - d.mean)
+
+    def _quantile(self, taus: Array) -> Array:
+        return self.value[..., None].repeat(len(taus), axis=-1)
+
+    def _cdf(self, y: Array) -> Array:
+        return 1.0 * (self.value <= y)
+
+    def _jump(self, y: Array) -> tuple[Array, Array]:
+        return 1.0 * (self.value < y), self._cdf(y)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Array:
+        return self.value[..., None].repeat(n, axis=-1)

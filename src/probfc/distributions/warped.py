@@ -1,0 +1,143 @@
+"""A forecast made on one scale and read on another: Y = g(Z), for a g that never decreases.
+
+    quantile of Y = g(quantile of Z),    P(Y ≤ y) = P(Z ≤ g⁻¹(y)).
+
+Quantiles and draws pass through g, but the mean and the CRPS do not: exp(N(0, 1)) has mean e^½.
+They are integrals of the CDF of Y.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc import scoring
+from probfc._checks import Array
+from probfc.distributions.base import Distribution
+from probfc.distributions.normal import Normal
+from probfc.distributions.quantiles import Interval, Quantiles
+from probfc.distributions.samples import Point, Samples
+
+
+@dataclass(frozen=True)
+class Warp:
+    forward: Callable[[Array], Array]
+    inverse: Callable[[Array], Array]  # the largest z with forward(z) ≤ y, for y from `floor` up
+    slope: Callable[[Array], Array]  # of forward, at z
+    floor: float
+
+
+WARPS = {
+    "exp": Warp(np.exp, np.log, np.exp, 0),
+    "expm1": Warp(np.expm1, np.log1p, np.exp, -1),
+    "square": Warp(lambda z: np.maximum(z, 0) ** 2, np.sqrt, lambda z: 2 * z, 0),
+    "clip": Warp(lambda z: np.maximum(z, 0), lambda y: y, np.ones_like, 0),
+    "round": Warp(
+        lambda z: np.maximum(np.ceil(z - 0.5), 0), lambda y: np.floor(y) + 0.5, np.ones_like, 0
+    ),
+}
+
+
+def warp(d: Distribution, name: str) -> Distribution:
+    """The distribution of g(Z) for Z from `d`, in the simplest form that holds it.
+
+    g is "exp", "expm1", "square" (of the positive part), "clip" (at 0 from below) or "round"
+    (to the nearest of 0, 1, 2, ...).
+
+    >>> print(warp(Normal(0, 1), "exp").mean.round(4), warp(Point(3), "square").mean)
+    1.6487 9.0
+    """
+    if name not in WARPS:
+        raise ValueError(f"name must be one of {list(WARPS)}, got {name!r}")
+    if isinstance(d, Interval):
+        # An empty interval stays as it is: flat stretches of g could make its ends meet.
+        lower, upper = (
+            np.where(d.lower > d.upper, empty, _forward(name, end))
+            for end, empty in ((d.lower, np.inf), (d.upper, -np.inf))
+        )
+        crossed = _forward(name, d.lower) > _forward(name, d.upper)
+        return Interval(
+            np.where(crossed, _forward(name, d.lower), lower),
+            np.where(crossed, _forward(name, d.upper), upper),
+            d.alpha,
+        )
+    if isinstance(d, Point | Samples | Quantiles):
+        return d._map(lambda array: array if array.dtype == bool else _forward(name, array))
+    return Warped(d, name)
+
+
+def _forward(name: str, z: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return WARPS[name].forward(z)
+
+
+class Warped(Distribution):
+    """g(Z), for Z from `base` and the g of that `name`. Made by `warp`.
+
+    >>> print(warp(Normal(1, 0.5), "exp").crps(3).round(6))
+    0.350803
+    """
+
+    _arrays = ("base",)
+    _settings = ("name",)
+
+    def __init__(self, base: Distribution, name: str) -> None:
+        self.base, self.name, self._counts = base, name, name == "round"
+
+    @property
+    def mean(self) -> Array:
+        # E[Y] = c + ∫ (1{x ≥ c} - F(x)) dx, for any c.
+        median = self.median
+        return median + self._integrate(lambda gap, _: gap, median)
+
+    @property
+    def std(self) -> Array:
+        return np.sqrt(self._integrate(lambda gap, offset: 2 * offset * gap, self.mean))
+
+    def crps(self, y: ArrayLike) -> Array:
+        if self.name == "exp" and isinstance(self.base, Normal):
+            return scoring.crps_lognormal(y, mu=self.base.mu, sigma=self.base.sigma)
+        return super().crps(y)
+
+    def log_score(self, y: ArrayLike) -> Array:
+        d: Any
+        d, y = self._against(y)
+        below, at = d._jump(y)
+        z = d._inverse(y)
+        smooth = (y > WARPS[self.name].floor) & (not self._counts)
+        z = np.where(smooth, z, np.nan)
+        with np.errstate(divide="ignore"):
+            density = d.base.log_score(z) + np.log(WARPS[self.name].slope(z))
+            return np.where(smooth | np.isnan(y), density, -np.log(at - below))[()]
+
+    def __getitem__(self, index: Any) -> Distribution:
+        return Warped(self.base[index], self.name)
+
+    def _inverse(self, y: Array) -> Array:
+        g = WARPS[self.name]
+        with np.errstate(divide="ignore"):
+            return np.where(y < g.floor, -np.inf, g.inverse(np.maximum(y, g.floor)))
+
+    def _quantile(self, taus: Array) -> Array:
+        return _forward(self.name, self.base._quantile(taus))
+
+    def _cdf(self, y: Array) -> Array:
+        return self.base._cdf(self._inverse(y))
+
+    def _jump(self, y: Array) -> tuple[Array, Array]:
+        if self._counts:
+            return super()._jump(y)
+        below, at = self.base._jump(self._inverse(y))
+        return np.where(y <= WARPS[self.name].floor, 0, below), at
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Array:
+        return _forward(self.name, self.base.sample(n, rng))
+
+    @property
+    def _joint(self) -> bool:
+        return self.base._joint
+
+    def _map(self, change: Callable[..., Array], *others: Self) -> Self:
+        return type(self)(self.base._map(change, *(d.base for d in others)), self.name)

@@ -1,0 +1,96 @@
+"""Scores of quantiles and intervals, all built from the pinball loss.
+
+A forecast q of the tau-quantile pays tau for each unit that it is too low, and 1 - tau for each
+unit that it is too high:
+
+    pinball(y, q, tau) = max(tau u, (tau - 1) u),    u = y - q.
+
+Its expectation has slope F(q) - tau in q, so the true quantile is the best forecast.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc._checks import Array, as_array, as_level, as_levels
+from probfc.scoring._cases import as_outcomes, as_rows, as_taus, by_row, elementwise
+
+
+def pinball(y: ArrayLike, q: ArrayLike, tau: ArrayLike) -> Array:
+    """Pinball loss of each forecast `q` of the `tau`-quantile.
+
+    With several levels on the last axis of `q`, each outcome meets all of its quantiles.
+
+    >>> pinball([2, 12], q=7, tau=0.7)
+    array([1.5, 3.5])
+    >>> pinball([3], q=[[1, 5]], tau=[0.25, 0.75])
+    array([[0.5, 0.5]])
+    """
+    y, q, tau = as_outcomes(y), as_array(q, "q"), as_levels(tau, "tau")
+    if y.shape == q.shape[:-1] and tau.shape == q.shape[-1:]:
+        y = y[..., None] if tau.ndim else y
+
+    def loss(y: Array, q: Array, tau: Array) -> Array:
+        u = y - q
+        return np.maximum(tau * u, (tau - 1) * u)
+
+    return elementwise(loss, y=y, q=q, tau=tau)
+
+
+def weighted_interval_score(y: ArrayLike, q: ArrayLike, taus: ArrayLike) -> Array:
+    """Twice the mean pinball loss over the levels on the last axis of `q`.
+
+    This is the quantile form of the CRPS, 2 ∫ pinball dτ, on a grid of levels. For a median and
+    central intervals it equals the weighted sum of interval scores of Bracher et al. (2021).
+
+    >>> print(weighted_interval_score(11, [2, 4, 5, 7, 10], [0.1, 0.25, 0.5, 0.75, 0.9]).round(2))
+    3.82
+    """
+    y, q = as_rows(y, q, "q")
+    taus = as_taus(taus, q, "q")
+    weights = np.full(len(taus), 2 / len(taus))
+
+    def score(y: Array, q: Array) -> Array:
+        # pinball = max(q - y, 0) - tau (q - y), so the sum over levels is two matrix products.
+        excess = q - y[:, None]
+        linear = excess @ (weights * taus)
+        return np.maximum(excess, 0, out=excess) @ weights - linear
+
+    return by_row(score, y, q, "q")
+
+
+def interval_score(y: ArrayLike, lower: ArrayLike, upper: ArrayLike, *, alpha: float) -> Array:
+    """Width of a central 1 - alpha interval, plus 2 / alpha times the distance of a miss.
+
+    An unbounded interval scores infinity. An empty one (lower > upper) has width 0 and pays for
+    each bound that the outcome is on the wrong side of.
+
+    >>> interval_score([5, 9], lower=4, upper=8, alpha=0.2)
+    array([ 4., 14.])
+    """
+    alpha = as_level(alpha, "alpha")
+
+    def score(y: Array, lower: Array, upper: Array) -> Array:
+        miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
+        return _width(lower, upper) + 2 / alpha * miss
+
+    return elementwise(score, y=as_outcomes(y), **as_bounds(lower, upper))
+
+
+def interval_width(lower: ArrayLike, upper: ArrayLike) -> Array:
+    """Width of each interval, which is 0 for an empty one.
+
+    >>> interval_width([4, 6, -np.inf], [8, 4, 0])
+    array([ 4.,  0., inf])
+    """
+    return elementwise(_width, **as_bounds(lower, upper))
+
+
+def as_bounds(lower: ArrayLike, upper: ArrayLike) -> dict[str, Array]:
+    """The ends of intervals, which may be infinite or crossed."""
+    bounds = {"lower": lower, "upper": upper}
+    return {name: as_array(bound, name, infinite=True) for name, bound in bounds.items()}
+
+
+def _width(lower: Array, upper: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.fmax(upper - lower, 0)  # fmax also turns inf - inf into 0
