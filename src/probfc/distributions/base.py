@@ -149,7 +149,7 @@ class Distribution:
     def __iter__(self) -> Iterator[Distribution]:
         return (self[i] for i in range(len(self)))
 
-    def __getitem__(self, index: Any) -> Distribution:
+    def __getitem__(self, index: Any) -> Self:
         index = index if isinstance(index, tuple) else (index,)
         inner = (slice(None),) * self._inner
         part = self._map(lambda array: array[index + inner])
@@ -204,7 +204,7 @@ class Distribution:
             setattr(new, name, np.asarray(change(*(getattr(d, name) for d in (self, *others)))))
         return new
 
-    def _against(self, y: ArrayLike) -> tuple[Distribution, Array]:
+    def _against(self, y: ArrayLike) -> tuple[Self, Array]:
         """This batch and the outcomes, in shapes that pair them one to one."""
         y = as_outcomes(y)
         y_shape, shape = paired_shapes(y=y.shape, forecast=self.shape)

@@ -5,7 +5,7 @@ log-normal and Student-t families; for the others it is the integral of the CDF.
 """
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -91,9 +91,6 @@ class Parametric(Distribution):
         columns = np.moveaxis(self.parameters[..., None, :], -1, 0)
         typed = [p.astype(int) if self._counts and not np.any(p % 1) else p for p in columns]
         return self.family.rvs(*typed, size=(*self.shape, n), random_state=rng).astype(float)
-
-    def __getitem__(self, index: Any) -> Self:
-        return super().__getitem__(index)  # type: ignore[return-value]
 
     def _call(self, method: Callable[..., Any], *x: Array) -> Any:
         # Far in a tail, scipy passes through log(0) or exp(inf) on its way to the right limit.

@@ -136,7 +136,7 @@ class Paths(Samples):
         """The energy score of the paths at the outcomes `y` (..., steps)."""
         return scoring.energy_score(y, self.draws, fair=fair)
 
-    def __getitem__(self, index: Any) -> Distribution:
+    def __getitem__(self, index: Any) -> Self:
         part = super().__getitem__(index)
         # Picking one step leaves no axis of steps, and other axes must not be taken for it.
         step = np.broadcast_to(np.arange(self.shape[-1]), self.shape)[index]
@@ -146,7 +146,7 @@ class Paths(Samples):
             and (len(parts) >= len(self.shape) or any(p is Ellipsis for p in parts))
         )
         if one_step:
-            part.__class__ = Samples
+            part.__class__ = Samples  # type: ignore[assignment]
         return part
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:

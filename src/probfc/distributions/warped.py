@@ -102,7 +102,6 @@ class Warped(Distribution):
         return super().crps(y)
 
     def log_score(self, y: ArrayLike) -> Array:
-        d: Any
         d, y = self._against(y)
         below, at = d._jump(y)
         z = d._inverse(y)
@@ -112,8 +111,8 @@ class Warped(Distribution):
             density = d.base.log_score(z) + np.log(WARPS[self.name].slope(z))
             return np.where(smooth | np.isnan(y), density, -np.log(at - below))[()]
 
-    def __getitem__(self, index: Any) -> Distribution:
-        return Warped(self.base[index], self.name)
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(self.base[index], self.name)
 
     def _inverse(self, y: Array) -> Array:
         g = WARPS[self.name]

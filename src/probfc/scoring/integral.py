@@ -64,7 +64,7 @@ def integrate_gap(
         edges = np.sort(np.column_stack([knots[cases], *cuts]))
         row, x, weight = _cells(edges) if counts else _gauss_nodes(edges)
         offset = x - y[cases][row]
-        gap = (offset >= 0) - cdf(cases[row], x)
+        gap: Array = (offset >= 0) - cdf(cases[row], x)
         result[cases] = np.bincount(row, weight * integrand(gap, offset), len(cases))
     return result
 
