@@ -6,7 +6,7 @@ total or a peak: quantiles of the steps do not add up to a quantile of their sum
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
