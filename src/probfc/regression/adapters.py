@@ -1,0 +1,116 @@
+"""Other libraries' models, made to behave like ours.
+
+A regressor here is a description: `fit` returns a new object, whose `predict` gives a Distribution.
+A scikit-learn estimator changes itself when fitted and predicts an array. So a copy is fitted, and
+its predictions become a `Point`, or `Quantiles` when there is one estimator for each level.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc._checks import Columns, as_features, as_training, as_vector
+from probfc.distributions import Distribution, Point, Quantiles
+from probfc.regression.linear import as_taus
+
+
+def fit_regressor(regressor: Any, x: ArrayLike, y: ArrayLike) -> Any:
+    """Fit any regressor, leaving it as it was. The result's `predict` gives a Distribution.
+
+    >>> from sklearn.linear_model import LinearRegression
+    >>> fit_regressor(LinearRegression(), [0, 1, 2], [1, 3, 5]).predict([3]).mean.round(6)
+    array([7.])
+    """
+    _require_method(regressor, "fit", "regressor")
+    if _is_ours(regressor):
+        return regressor.fit(x, y)
+    if hasattr(regressor, "__sklearn_clone__"):
+        model = regressor.__sklearn_clone__()  # forgets any earlier fit, which may know the future
+    else:
+        model = copy.deepcopy(regressor)
+    fitted = model.fit(*as_training(x, y))
+    return as_fitted(model if fitted is None else fitted, Columns.of(x))
+
+
+def as_fitted(model: Any, columns: Columns | None = None) -> Any:
+    """Any fitted model, as one whose `predict` gives a Distribution.
+
+    >>> from sklearn.linear_model import LinearRegression
+    >>> as_fitted(LinearRegression().fit([[0], [1]], [1, 3])).predict([3]).mean.round(6)
+    array([7.])
+    """
+    _require_method(model, "predict", "a fitted model")
+    return model if _is_ours(model) or hasattr(model, "condition") else Adapted(model, columns)
+
+
+def _is_ours(model: Any) -> bool:
+    return type(model).__module__.startswith("probfc.")
+
+
+def _require_method(model: Any, method: str, name: str) -> None:
+    if isinstance(model, type):
+        raise TypeError(f"{name} must be an instance: write {model.__name__}(...)")
+    if not hasattr(model, method):
+        raise TypeError(f"{name} must have a {method} method, got {type(model).__name__}")
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """A fitted `model` from another library."""
+
+    model: Any
+    columns: Columns | None = field(default=None, repr=False)
+
+    def predict(self, x: ArrayLike) -> Distribution:
+        """The model's prediction at each row of `x`."""
+        if self.columns:
+            x = self.columns.read(x)
+        elif not hasattr(x, "columns"):  # a pipeline fitted on a table reads the table itself
+            x = as_features(x)
+        prediction = self.model.predict(x)
+        if isinstance(prediction, Distribution):
+            return prediction
+        return Point(as_vector(prediction, "the model's prediction"))
+
+
+@dataclass(frozen=True, init=False)
+class PerQuantile:
+    """One model for each quantile level, from `make(tau)`. Predictions that cross are sorted.
+
+    `make` is called at once and only the models are kept, so a lambda does not stop pickling.
+
+    >>> from sklearn.dummy import DummyRegressor
+    >>> model = PerQuantile(lambda t: DummyRegressor(strategy="quantile", quantile=t), [0.1, 0.9])
+    >>> model.fit(range(11), range(11)).predict([5]).interval(alpha=0.2)
+    (array([1.]), array([9.]))
+    """
+
+    taus: Sequence[float]
+    models: Sequence[Any]
+
+    def __init__(self, make: Callable[[float], Any], taus: ArrayLike) -> None:
+        if not callable(make):
+            raise TypeError(f"make must be a function from tau to a model, got {make!r}")
+        object.__setattr__(self, "taus", as_taus(taus))
+        object.__setattr__(self, "models", tuple(copy.deepcopy(make(tau)) for tau in self.taus))
+
+    def fit(self, x: ArrayLike, y: ArrayLike) -> "FittedPerQuantile":
+        """Fit a copy of each model. Rows whose `y` is NaN are skipped."""
+        return FittedPerQuantile(self.taus, tuple(fit_regressor(m, x, y) for m in self.models))
+
+
+@dataclass(frozen=True)
+class FittedPerQuantile:
+    """A fitted `PerQuantile`."""
+
+    taus: Sequence[float]
+    models: Sequence[Any]
+
+    def predict(self, x: ArrayLike) -> Quantiles:
+        """The quantiles at each row of `x`."""
+        columns = [model.predict(x).quantile(tau) for model, tau in zip(self.models, self.taus)]
+        return Quantiles(np.stack(columns, axis=-1), self.taus)
