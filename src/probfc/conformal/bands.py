@@ -1,0 +1,89 @@
+"""Conformal scores, and the intervals that a threshold on them gives.
+
+Every score here measures how far an outcome lies outside a band [low, high], in units of `scale`:
+
+    score(y) = max(low - y, y - high) / scale,
+
+so the outcomes that score at most q are [low - q scale, high + q scale]. The band is a point for
+the "absolute" score, a point with the forecast's deviation as scale for "scaled", and the
+forecast's own interval for "cqr" (conformalized quantile regression: Romano, Patterson and Candès,
+2019), whose threshold is negative when that interval was too wide. One side keeps one term.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc._checks import Array, refuse_where
+from probfc.conformal.split import TIE
+from probfc.distributions import Distribution, Interval, Point, Quantiles
+
+
+def check_options(score: str | None, side: str) -> None:
+    """Refuse an unknown score or side."""
+    if score not in (None, "absolute", "scaled", "cqr"):
+        raise ValueError(f"score must be 'absolute', 'scaled' or 'cqr', got {score!r}")
+    if side not in ("both", "upper", "lower"):
+        raise ValueError(f"side must be 'both', 'upper' or 'lower', got {side!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """What a score needs from a batch of forecasts."""
+
+    low: Array
+    high: Array
+    scale: Array
+    alpha: float
+    side: str
+
+    @classmethod
+    def of(cls, forecasts: Distribution, alpha: float, score: str | None, side: str) -> Self:
+        """The band that `score` names, or else the one that suits the forecasts' form."""
+        if score is None:
+            has_band = isinstance(forecasts, Quantiles | Interval)
+            score = "cqr" if has_band else "absolute" if isinstance(forecasts, Point) else "scaled"
+        scale = np.ones(forecasts.shape)
+        if score == "cqr":
+            low, high = _own_band(forecasts, alpha / 2 if side == "both" else alpha)
+        elif score == "absolute":
+            low = high = forecasts.median
+        else:
+            low = high = forecasts.mean
+            std = np.asarray(forecasts.std)
+            refuse_where(~np.isfinite(std), std, "the forecasts' std", "use score='cqr'")
+            # A forecast with no spread, beyond rounding, has nothing to scale its error by.
+            scale = np.where(std > 1e-14 * np.abs(low), std, 1.0)
+        return cls(low, high, scale, alpha, side)
+
+    def scores(self, y: Array) -> Array:
+        """The score of each outcome; NaN where it is unobserved."""
+        below, above = (self.low - y) / self.scale, (y - self.high) / self.scale
+        return {"upper": above, "lower": below, "both": np.maximum(below, above)}[self.side]
+
+    def interval(self, threshold: ArrayLike) -> Interval:
+        """The closed interval of the outcomes that score at most `threshold`. It may be empty."""
+        margin = np.asarray(threshold) * self.scale
+        lower = np.where(self.side == "upper", -np.inf, -_widen(-self.low, margin))
+        upper = np.where(self.side == "lower", np.inf, _widen(self.high, margin))
+        return Interval(lower + 0.0, upper, alpha=self.alpha)  # -0.0 + 0.0 is 0.0
+
+
+def _own_band(forecasts: Distribution, tail: float) -> tuple[Array, Array]:
+    """The forecasts' quantiles with `tail` beyond each, or the nearest that they have."""
+    if isinstance(forecasts, Interval):
+        return forecasts.lower, forecasts.upper
+    taus = np.array([tail, 1 - tail])
+    if isinstance(forecasts, Quantiles):
+        taus = taus.clip(forecasts.taus[0], forecasts.taus[-1])
+    return forecasts.quantile(taus[0]), forecasts.quantile(taus[1])
+
+
+def _widen(edge: Array, margin: Array) -> Array:
+    """edge + margin, such that an outcome which ties with the threshold lies inside."""
+    # 0.2 + (0.9 - 0.2) is just under 0.9 in floats. Whole numbers add exactly, and need no help.
+    whole = (edge == np.round(edge)) & (margin == np.round(margin))
+    margin = np.where(whole, margin, margin * (1 + np.copysign(TIE, margin)))
+    return np.where(np.isinf(margin), 0.0, edge) + margin  # an infinite threshold decides alone

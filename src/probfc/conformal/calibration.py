@@ -1,0 +1,81 @@
+"""Split conformal prediction around any fitted regressor.
+
+Score the model on rows that it was not fitted on, take the score of conformal rank, and widen every
+later prediction by that threshold.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc._checks import as_level, as_vector
+from probfc.conformal.bands import Band, check_options
+from probfc.conformal.split import split_conformal
+from probfc.distributions import Interval
+from probfc.regression import as_fitted
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """A fitted `model` with the conformal `threshold` of its scores."""
+
+    model: Any
+    threshold: float
+    alpha: float
+    score: str | None
+    side: str
+
+    def predict(self, x: ArrayLike) -> Interval:
+        """The conformal interval at each row of `x`."""
+        band = Band.of(self.model.predict(x), self.alpha, self.score, self.side)
+        return band.interval(self.threshold)
+
+
+def calibrate(
+    fitted: Any,
+    x_cal: ArrayLike,
+    y_cal: ArrayLike,
+    alpha: float = 0.1,
+    *,
+    score: str | None = None,
+    side: str = "both",
+) -> Calibrated:
+    """Give a fitted regressor intervals that cover with probability at least 1 - alpha.
+
+    That holds for any model, on average over cases, if the calibration rows were not used to fit
+    it and are exchangeable with the new ones. It does not hold at each `x`, nor under drift. With
+    fewer than 1 / alpha - 1 rows the intervals are infinite.
+
+    Parameters
+    ----------
+    fitted
+        One of our fitted regressors, or a fitted scikit-learn estimator.
+    x_cal, y_cal
+        The calibration rows. Those whose outcome is NaN are skipped.
+    score
+        "absolute", "scaled" or "cqr". Left out, it is absolute for a `Point`, CQR for `Quantiles`
+        and an `Interval`, and otherwise the error over the predicted deviation.
+    side
+        "both", or "upper" or "lower" for a single bound that takes all of `alpha`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> line = LinearRegression().fit([[0], [1]], [0, 1])
+    >>> interval = calibrate(line, [1, 2, 3], [2, 1, 5], alpha=0.25).predict([10])
+    >>> interval.lower.round(6), interval.upper.round(6)
+    (array([8.]), array([12.]))
+    """
+    alpha, model = as_level(alpha, "alpha"), as_fitted(fitted)
+    check_options(score, side)
+    y, predictions = as_vector(y_cal, "y_cal", missing=True), model.predict(x_cal)
+    if predictions.shape != y.shape:
+        raise ValueError(
+            f"x_cal has {predictions.shape[0]} rows but y_cal has {len(y)}; they must match"
+        )
+    if np.isnan(y).all():
+        raise ValueError("y_cal has no observed value; give outcomes to calibrate on")
+    scores = Band.of(predictions, alpha, score, side).scores(y)
+    return Calibrated(model, split_conformal(scores, alpha), alpha, score, side)

@@ -1,0 +1,95 @@
+"""Dynamically tuned ACI (Gibbs and Candès, 2024): several step sizes, weighted by their record.
+
+Each expert i runs ACI with its own gamma_i. Let beta_t be the level at which the interval would
+just have missed score t. An expert's weight falls with its pinball loss against beta_t,
+
+    w_i <- w_i exp(-eta loss(beta_t, alpha_t^i)),    w <- (1 - sigma) w / sum(w) + sigma / k,
+
+and the interval is read at the weighted mean of the experts' levels. The share sigma lets an
+expert that did badly come back when the data change.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from probfc._checks import as_positive, as_vector
+from probfc.conformal.aci import default_gamma
+from probfc.conformal.online import Method, State
+from probfc.conformal.split import TIE, rank, threshold_at
+
+SPAN = 500  # the length of the stretches on which the authors tune eta and sigma to do well
+FACTORS = (0.5, 1, 2)  # the default step sizes, as multiples of ACI's
+
+
+@dataclass(frozen=True, kw_only=True)
+class DtACI(Method):
+    """ACI that chooses its own step size as it goes.
+
+    With one-step feedback, its pinball loss on any stretch of time is close to that of the best
+    step size for that stretch. It does not have ACI's bound on the miss rate: the authors prove
+    long-run coverage only when eta and sigma decay, and here, as in their code, they are constant.
+
+    Parameters
+    ----------
+    gammas
+        The experts' step sizes. Left out, they lie around ACI's default. The paper's, 0.001 to
+        0.128, often give infinite intervals on dependent scores. See `Method` for other options.
+
+    Examples
+    --------
+    >>> state = DtACI(alpha=0.1, gammas=[0.01, 0.03]).start(range(99))
+    >>> state.update(500.0)
+    True
+    >>> round(state.alpha_t, 3)
+    0.082
+    """
+
+    gammas: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gammas is not None:
+            gammas = as_vector(self.gammas, "gammas")
+            object.__setattr__(self, "gammas", tuple(as_positive(g, "gammas") for g in gammas))
+
+    def start(self, scores: ArrayLike, delay: int = 1) -> State:
+        return DtACIState(self, scores, delay).issue()
+
+
+class DtACIState(State):
+    def __init__(self, method: DtACI, scores: ArrayLike, delay: int) -> None:
+        super().__init__(method, scores, delay)
+        alpha = self.alpha
+        self.gammas = method.gammas or [factor * default_gamma(alpha, delay) for factor in FACTORS]
+        k = len(self.gammas)
+        self.levels, self.weights = [alpha] * k, [1 / k] * k
+        self.eta = math.sqrt(3 * (math.log(k * SPAN) + 2) / SPAN) / (alpha * (1 - alpha))
+        self.sigma = 1 / (2 * SPAN)
+
+    def next_threshold(self) -> float:
+        self.alpha_t = sum(w * level for w, level in zip(self.weights, self.levels))
+        return threshold_at(self.ordered, self.alpha_t)
+
+    def memo(self) -> Any:
+        return self.ordered.copy(), self.levels
+
+    def learn(self, score: float, miss: bool, memo: Any) -> None:
+        ordered, issued = memo
+        alpha, n = self.alpha, len(ordered)
+        below = bisect_left(ordered, score * (1 - math.copysign(TIE, score)))
+        beta = 1 - below / (n + 1)
+        losses = [max(alpha * (beta - level), (alpha - 1) * (beta - level)) for level in issued]
+        least = min(losses)  # taken off each loss, so that the weights cannot all underflow
+        weights = [w * math.exp(self.eta * (least - loss)) for w, loss in zip(self.weights, losses)]
+        keep, share = (1 - self.sigma) / sum(weights), self.sigma / len(weights)
+        self.weights = [keep * w + share for w in weights]
+        # Each expert takes an ACI step on its own miss: was its rank among the scores below?
+        self.levels = [
+            level + gamma * (alpha - (rank(n, then) <= below))
+            for level, gamma, then in zip(self.levels, self.gammas, issued)
+        ]

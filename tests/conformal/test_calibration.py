@@ -1,0 +1,112 @@
+import pickle
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LinearRegression
+
+import probfc as pf
+from probfc.conformal import calibrate
+from probfc.conformal.bands import Band
+
+
+@dataclass
+class Fixed:
+    """A fitted model that says the same about every row."""
+
+    form: type
+    parameters: tuple
+
+    def predict(self, x):
+        return self.form(*(np.full(len(x), value) for value in self.parameters))
+
+
+def fanning(n, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0.1, 3, n)
+    return x, 2 * x + x * rng.normal(size=n)
+
+
+@pytest.mark.parametrize(
+    "model, options, expected",
+    [
+        (Fixed(pf.Point, (5,)), {}, (1, 9)),
+        (Fixed(pf.Point, (5,)), {"side": "upper"}, (-np.inf, 7)),
+        (Fixed(pf.Point, (5,)), {"side": "lower"}, (1, np.inf)),
+        (Fixed(pf.Normal, (5, 2)), {}, (1, 9)),
+        (Fixed(pf.Normal, (5, 0)), {}, (1, 9)),
+        (Fixed(pf.Interval, (4, 8)), {}, (1, 11)),
+        (Fixed(pf.Interval, (-10, 20)), {}, (1, 9)),
+    ],
+)
+def test_known_intervals(model, options, expected):
+    y = [1, 4, np.nan, 7]
+    interval = calibrate(model, range(4), y, alpha=0.25, **options).predict([0])
+    np.testing.assert_array_equal(np.ravel(interval.interval(alpha=0.25)), expected)
+
+
+def test_the_scaled_score_follows_the_spread_and_the_absolute_does_not():
+    class Fan:
+        def predict(self, x):
+            return pf.Normal(0 * x[:, 0], x[:, 0])
+
+    def upper(**options):
+        return calibrate(Fan(), [1, 2, 4], [1, 6, 8], 0.25, **options).predict([1, 10]).upper
+
+    np.testing.assert_allclose(upper(), [3, 30])
+    np.testing.assert_allclose(upper(score="absolute"), [8, 8])
+
+
+def test_a_negative_correction_can_empty_the_band():
+    interval = Band.of(pf.Interval([4], [6]), 0.1, None, "both").interval(-2.0)
+    assert (interval.lower[0], interval.upper[0]) == (6, 4)
+
+
+@pytest.mark.parametrize("threshold", [np.inf, -np.inf])
+def test_an_infinite_threshold_decides_alone(threshold):
+    interval = Band.of(pf.Interval([4, -np.inf], [6, np.inf]), 0.1, None, "both").interval(
+        threshold
+    )
+    assert (interval.upper == threshold).all() and (interval.lower == -threshold).all()
+
+
+@given(st.integers(0, 99), st.sampled_from([1, 0.1, 1 / 3, 1e-9, 1e9]))
+def test_an_outcome_is_inside_the_interval_built_from_its_own_score(seed, unit):
+    y, centre, spread = unit * np.random.default_rng(seed).integers(1, 200, (3, 500))
+    for forecast in (
+        pf.Point(centre),
+        pf.Normal(centre, spread),
+        pf.Interval(centre, centre + spread),
+    ):
+        band = Band.of(forecast, 0.1, None, "both")
+        interval = band.interval(band.scores(y))
+        assert ((interval.lower <= y) & (y <= interval.upper)).all()
+
+
+def test_cqr_covers_throughout_where_a_constant_width_does_not():
+    train, cal, (x, y) = fanning(1000, 0), fanning(2000, 1), fanning(10_000, 2)
+    line = LinearRegression().fit(train[0][:, None], train[1])
+    quantiles = pf.QuantileRegression([0.25, 0.5, 0.95]).fit(*train)
+    matched = pf.QuantileRegression([0.05, 0.95]).fit(*train)
+    noisy = []
+    for model in line, quantiles, matched:
+        lower, upper = (
+            pickle.loads(pickle.dumps(calibrate(model, *cal))).predict(x).interval(alpha=0.1)
+        )
+        inside = (lower <= y) & (y <= upper)
+        assert inside.mean() == pytest.approx(0.9, abs=0.02)
+        noisy.append(inside[x > 2.5].mean())
+    assert noisy[0] < 0.8 < 0.87 < noisy[2]
+
+
+@pytest.mark.parametrize("y, message", [([1, 2], "3 rows"), ([np.nan] * 3, "no observed")])
+def test_refusals(y, message):
+    with pytest.raises(ValueError, match=message):
+        calibrate(Fixed(pf.Point, (0,)), range(3), y)
+
+
+def test_an_unfitted_model_is_refused():
+    with pytest.raises(TypeError, match="fitted"):
+        calibrate(pf.QuantileRegression([0.5]), [1], [1])
