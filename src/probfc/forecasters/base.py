@@ -4,6 +4,7 @@ A forecaster is a frozen description with a `_fit`. That returns a `Fitted`, whi
 and an `_update`. All three are handed a clean `Series` and an `Exog` or None.
 """
 
+import inspect
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -87,9 +88,18 @@ def _require_same_step(new: Series, old: Series) -> None:
         raise ValueError(f"the model was fitted on {old}, so it cannot go on with {new}; fit anew")
 
 
+def require_forecaster(model: Any, name: str) -> None:
+    """Refuse a class in place of an instance, and a regressor in place of a forecaster."""
+    if isinstance(model, type):
+        raise TypeError(f"{name} must be an instance: write {model.__name__}()")
+    if not hasattr(model, "fit") or "y" in list(inspect.signature(model.fit).parameters)[1:2]:
+        raise TypeError(
+            f"{name} must be a forecaster, got {type(model).__name__}; wrap a regressor in "
+            "pf.OnTime or pf.OnLags"
+        )
+
+
 def require_observed(history: Series, minimum: int, model: object) -> None:
     """Refuse a history with fewer than `minimum` observed values."""
     if (count := np.count_nonzero(~np.isnan(history.values))) < minimum:
-        raise ValueError(
-            f"series has {count} observed value(s); {model!r} needs at least {minimum}"
-        )
+        raise ValueError(f"series has {count} observed value(s); {model} needs at least {minimum}")

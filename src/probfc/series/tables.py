@@ -48,3 +48,26 @@ def to_frame(columns: Mapping[Any, Any], time: Array | None = None) -> Any:
     import pandas as pd
 
     return pd.DataFrame(columns, index=None if time is None else pd.Index(time, name="time"))
+
+
+def long_frame(columns: Mapping[Any, Any], times: Mapping[Any, Array]) -> Any:
+    """A pandas frame of several series end to end, indexed by their ids and `times`."""
+    parts = list(times.values())
+    if len({part.dtype for part in parts}) > 1:
+        parts = [part.astype(object) for part in parts]  # numpy cannot join dates to numbers
+    return _under_ids(to_frame(columns, np.concatenate(parts)), times)
+
+
+def stack_frames(frames: Mapping[Any, Any]) -> Any:
+    """Pandas frames end to end, with their keys as a first index level."""
+    import pandas as pd
+
+    return _under_ids(pd.concat(frames.values()), frames)
+
+
+def _under_ids(frame: Any, parts: Mapping[Any, Any]) -> Any:
+    import pandas as pd
+
+    ids = pd.Index(list(parts), name="id", tupleize_cols=False)
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    return frame.set_index([ids.repeat([len(part) for part in parts.values()]), *levels])

@@ -1,0 +1,171 @@
+"""Four rules of thumb that any model must beat, each with a spread learned from the past.
+
+Three of them are one random walk, with a lag m and a slope b:
+
+    y[t] = y[t - m] + b + e[t]
+
+`Naive` has m = 1, `SeasonalNaive` a season, and only `Drift` has a slope. Their paths replay runs
+of past errors e (see `bootstrap.py`). `Climatology` says that the future is like any past time.
+"""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Self
+
+import numpy as np
+
+from probfc._checks import Array, as_count, as_number
+from probfc._run import require_memory
+from probfc.distributions import Paths
+from probfc.forecasters import bootstrap
+from probfc.forecasters.base import Fitted, Forecaster, require_observed
+from probfc.series import Exog, Series
+
+
+@dataclass(frozen=True)
+class Baseline(Forecaster):
+    """A rule that makes `members` paths from the last `window` steps."""
+
+    _: KW_ONLY
+    # A new outcome falls in any of 200 gaps between 199 members, so 5% is exactly ten gaps.
+    members: int = 199
+    window: int = 1000
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            members=as_count(self.members, "members", 3), window=as_count(self.window, "window", 2)
+        )
+
+
+@dataclass(frozen=True)
+class Naive(Baseline):
+    """The last value, from now on.
+
+    >>> Naive().fit([3, 5, 4]).forecast(2).median
+    array([4., 4.])
+    """
+
+    def _fit(self, history: Series, exog: Exog | None) -> "Walk":
+        return Walk.of(self, history, lag=1)
+
+
+@dataclass(frozen=True)
+class SeasonalNaive(Baseline):
+    """The value one season ago. `season` is rounded to whole steps.
+
+    Left out, it is the series' shortest season.
+
+    >>> SeasonalNaive(season=2).fit([1, 9, 2, 8]).forecast(3).median
+    array([2., 8., 2.])
+    """
+
+    season: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.season is not None and as_number(self.season, "season") < 1:
+            raise ValueError(f"season must be at least 1 step, got {self.season}")
+
+    def _fit(self, history: Series, exog: Exog | None) -> "Walk":
+        if not (self.season or history.seasons or history.dated):
+            raise ValueError(
+                "the series has no dates to read a season from; give one in steps, as in "
+                "SeasonalNaive(season=12)"
+            )
+        return Walk.of(self, history, lag=round(self.season or min(history.seasons, default=1)))
+
+
+@dataclass(frozen=True)
+class Drift(Baseline):
+    """The line through the first and the last value.
+
+    >>> Drift().fit([3, 6, 7]).forecast(2).median
+    array([ 9., 11.])
+    """
+
+    def _fit(self, history: Series, exog: Exog | None) -> "Walk":
+        return Walk.of(self, history, lag=1, drift=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Walk(Fitted):
+    """A fitted y[t] = y[t - lag] + slope + error."""
+
+    lag: int
+    slope: float
+    errors: Array = field(repr=False)
+
+    @classmethod
+    def of(cls, model: Baseline, history: Series, lag: int, drift: bool = False) -> Self:
+        y, needed = history.values, 1 + drift  # a slope uses up one change
+        changes = bootstrap.recent(lambda part: part[lag:] - part[:-lag], y, model.window, lag)
+        if len(changes) < needed:
+            require_observed(history, lag + needed, f"{type(model).__name__} at lag {lag}")
+            raise ValueError(
+                f"series has {len(changes)} pair(s) of observed values {lag} step(s) apart; "
+                f"{type(model).__name__} needs at least {needed}"
+            )
+        slope = 0.0
+        if drift:
+            first, last = len(y) - 1 - _last_observed(y[::-1]), _last_observed(y)
+            slope = float(y[last] - y[first]) / (last - first)
+        return cls(model, history, None, lag, slope, changes - slope)
+
+    def _update(self, history: Series, exog: Exog | None) -> Self:
+        return self.of(self.model, history, self.lag, isinstance(self.model, Drift))
+
+    def _predict(self, future: Series, exog: Exog | None) -> Paths:
+        _require_room(future, self.model)
+        y, steps = self.history.values, np.arange(len(future))
+        # Each step repeats the latest observed value at its own point of the season.
+        source = steps % self.lag - self.lag
+        for i in np.isnan(y[source[: self.lag]]).nonzero()[0]:
+            earlier = y[source[i] :: -self.lag][::-1]
+            if np.isnan(earlier).all():
+                raise ValueError(
+                    f"no value was observed a whole number of seasons before {future.time[i]}, "
+                    "so SeasonalNaive has none to repeat"
+                )
+            source[i :: self.lag] -= (len(earlier) - 1 - _last_observed(earlier)) * self.lag
+        centre = y[source] + self.slope * (steps - source)
+        misses = bootstrap.walk_errors(self.errors, self.lag, source, self.model.members)
+        return Paths(centre[:, None] + misses)
+
+
+@dataclass(frozen=True)
+class Climatology(Baseline):
+    """The distribution of the values seen so far, at every step.
+
+    >>> Climatology().fit([4, 1, 3, 5, 2]).forecast(2).median
+    array([3., 3.])
+    """
+
+    def _fit(self, history: Series, exog: Exog | None) -> "Climate":
+        values = bootstrap.recent(lambda part: part, history.values, self.window)
+        if len(values) < 2:
+            require_observed(history, 2, "Climatology")
+        return Climate(self, history, None, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Climate(Fitted):
+    """A fitted `Climatology`."""
+
+    values: Array = field(repr=False)
+
+    def _update(self, history: Series, exog: Exog | None) -> Self:
+        return self.model._fit(history, exog)
+
+    def _predict(self, future: Series, exog: Exog | None) -> Paths:
+        _require_room(future, self.model)
+        return Paths(bootstrap.past_runs(self.values, len(future), self.model.members))
+
+
+def _last_observed(y: Array) -> int:
+    if np.isnan(y[-1]):  # only then is it worth looking at the whole history
+        return len(y) - 1 - int(np.isnan(y[::-1]).argmin())
+    return len(y) - 1
+
+
+def _require_room(future: Series, model: Baseline) -> None:
+    work = f"simulating {model.members} paths of {len(future)} steps"
+    require_memory(6 * model.members * len(future), work, "lower members or the horizon")

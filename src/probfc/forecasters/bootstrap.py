@@ -1,0 +1,72 @@
+"""Futures made of runs of the past: a circular block bootstrap, with blocks as long as the horizon.
+
+Drawing errors one at a time would make the spread grow as √h whatever the data do. A whole run
+keeps their dependence, so the spread at step h is what the rule really missed by, h steps ahead:
+levelling off where the series returns to its mean, and growing as h where it trends.
+
+Nothing is random. Runs start at evenly scattered places that do not depend on the horizon.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import stdtrit
+
+from probfc._checks import Array
+
+DOUBT = 3.0
+
+
+def recent(measure: Callable[[Array], Array], y: Array, window: int, lead: int = 0) -> Array:
+    """The last `window` entries of `measure(y)` that are not NaN, reading no more than it must."""
+    rows = window + lead
+    while True:
+        found = measure(y[-rows:])
+        found = found[found == found]
+        if len(found) >= window or rows >= len(y):
+            return found[-window:]
+        rows *= 2
+
+
+def walk_errors(errors: Array, lag: int, source: Array, members: int) -> Array:
+    """Errors (steps, members) of a walk in which step i repeats the value at `source[i]` < 0.
+
+    That forecast misses by the sum of the one-season `errors` from its source to its step.
+    """
+    n, steps = len(errors), np.arange(len(source))
+    place, noise = _scatter(members // 2)
+    back = -int(source.min())
+    # Running totals within each point of the season turn every such sum into one difference.
+    seasons = (n + back + len(steps)) // lag + 1
+    totals = np.concatenate([errors] * (seasons * lag // n + 1))[: seasons * lag]
+    totals = totals.reshape(-1, lag).cumsum(axis=0).ravel()
+    origins = (place * n).astype(int) + back
+    runs = totals[steps[:, None] + origins] - totals[source[:, None] + origins]
+
+    # n errors hold only n / h separate runs of h steps, so the next may be unlike all of them.
+    # Noise with a share h / n of their variance allows for that, and fades as the history grows.
+    spread = np.abs(runs - runs.mean(axis=1, keepdims=True)).mean(axis=1)
+    doubt = np.maximum.accumulate(spread) * np.sqrt(DOUBT / n * (steps - source))
+    runs += doubt[:, None] * noise
+    # Each run also counts upside down, which centres the forecast on the rule.
+    return np.concatenate([runs, -runs, np.zeros((len(steps), members % 2))], axis=1)
+
+
+def past_runs(values: Array, steps: int, members: int) -> Array:
+    """Paths (steps, members) that rise and fall as runs of `values` did, with their quantiles."""
+    n = len(values)
+    starts = (_scatter(members)[0] * n).astype(int)
+    runs = values.take(np.arange(steps)[:, None] + starts, mode="wrap")
+    # Member k of m stands for the level k / (m + 1), as value i of n does for i / (n + 1).
+    ranks = np.rint(np.arange(1, members + 1) * ((n + 1) / (members + 1)) - 1).astype(int)
+    runs[np.arange(steps)[:, None], runs.argsort()] = np.sort(values).take(ranks, mode="clip")
+    return runs
+
+
+@lru_cache(maxsize=8)
+def _scatter(count: int) -> tuple[Array, Array]:
+    """`count` places in [0, 1) that fall in step with no season, and a heavy-tailed draw each."""
+    k = np.arange(count)
+    place = (k + k * (5**0.5 - 1) / 2 % 1) / count
+    return place, stdtrit(4, (np.argsort(k * 2**0.5 % 1) + 0.5) / count)

@@ -1,0 +1,139 @@
+"""Any regressor as a forecaster: the next value from the last few.
+
+There are two ways to look further than one step.
+
+Direct: fit one model for each step. Each learns its own spread, but none knows the others, so
+there are no paths.
+
+Recursive: draw the next value from the one-step model, treat it as observed, and go on. Feeding
+back draws, not the mean, is what makes the spread grow.
+"""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from probfc._checks import Array, Seed, as_count, as_generator
+from probfc._run import with_progress
+from probfc.distributions import Distribution, Interval, Paths, Point, Quantiles, stack
+from probfc.forecasters.base import Fitted, Forecaster
+from probfc.forecasters.lags import as_lags, known_past, recurse, training_rows
+from probfc.regression import fit_regressor
+from probfc.series import Exog, Series
+
+
+@dataclass(frozen=True)
+class OnLags(Forecaster):
+    """Regress each value on earlier ones, followed by the columns of `exog` at its own time.
+
+    Parameters
+    ----------
+    regressor : one of probfc's, or a scikit-learn estimator
+    lags : int or list of int
+        `3` means `[1, 2, 3]`. Lag 1 is the latest value known when the forecast is made.
+    horizon : int, optional
+        Fit one model for each step up to this. Left out, one model is simulated recursively.
+    members, rng : int; seed or Generator
+        The number of simulated paths, and their seed.
+    progress : bool
+        Whether a long fit shows a progress bar.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> OnLags(LinearRegression(), lags=2).fit([1, 1, 2, 3, 5, 8]).forecast(3).mean.round(6)
+    array([13., 21., 34.])
+    """
+
+    regressor: Any
+    lags: Any
+    horizon: int | None = None
+    _: KW_ONLY
+    members: int = 999
+    rng: Seed = 0
+    progress: bool = True
+
+    takes_exog = True
+
+    def __post_init__(self) -> None:
+        vars(self).update(lags=as_lags(self.lags), members=as_count(self.members, "members", 2))
+        if self.horizon is not None:
+            vars(self).update(horizon=as_count(self.horizon, "horizon"))
+        generator = as_generator(self.rng)
+        if not isinstance(self.rng, int):  # a kept seed makes every forecast repeat, anywhere
+            vars(self).update(rng=int(generator.integers(2**63)))
+
+    def _fit(self, history: Series, exog: Exog | None) -> "FittedOnLags":
+        steps = range(1, (self.horizon or 1) + 1)
+        x, _ = training_rows(history, exog, self.lags, steps[-1])  # too short? Say so at once.
+        fits = with_progress(steps, "OnLags", self.progress, len(steps))
+        regressors = tuple(self._fit_step(history, exog, step) for step in fits)
+        if self.horizon:
+            return Direct(self, history, exog, regressors)
+        form = regressors[0].predict(x[-1:])
+        if isinstance(form, Quantiles | Interval):
+            raise ValueError(
+                f"the regressor predicts {type(form).__name__}, with no tails to draw paths from; "
+                "give OnLags a horizon= to fit one model for each step"
+            )
+        return Recursive(self, history, exog, regressors, isinstance(form, Point))
+
+    def _fit_step(self, history: Series, exog: Exog | None, step: int) -> Any:
+        return fit_regressor(self.regressor, *training_rows(history, exog, self.lags, step))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedOnLags(Fitted):
+    """A fitted `OnLags`. `regressors[h - 1]` looks h steps ahead."""
+
+    regressors: tuple[Any, ...]
+
+    def _update(self, history: Series, exog: Exog | None) -> Self:
+        regressors = tuple(
+            regressor.condition(*training_rows(history, exog, self.model.lags, step))
+            if hasattr(regressor, "condition")
+            else regressor
+            for step, regressor in enumerate(self.regressors, start=1)
+        )
+        return replace(self, history=history, exog=exog, regressors=regressors)
+
+
+class Direct(FittedOnLags):
+    """One model for each step."""
+
+    def _predict(self, future: Series, exog: Exog | None) -> Distribution:
+        if len(future) > self.model.horizon:
+            raise ValueError(
+                f"horizon is {len(future)}, but OnLags was fitted for horizon={self.model.horizon}"
+            )
+        past = known_past(self.history, self.model.lags)
+        x = np.tile(past[-np.array(self.model.lags)], (len(future), 1))
+        if exog is not None:
+            x = np.hstack([x, exog.at(future)])
+        # Steps count from the last observation, so missing values at the end push them all out.
+        first = len(self.history) - len(past) + 1
+        return stack(self._for(first + i, exog).predict(x[[i]]) for i in range(len(future)))[:, 0]
+
+    def _for(self, step: int, exog: Exog | None) -> Any:
+        if step <= len(self.regressors):
+            return self.regressors[step - 1]
+        return self.model._fit_step(self.history, exog, step)
+
+
+@dataclass(frozen=True, eq=False)
+class Recursive(FittedOnLags):
+    """One model, fed its own draws."""
+
+    point: bool  # with no spread, one path is all there is
+
+    def _predict(self, future: Series, exog: Exog | None) -> Distribution:
+        rng = as_generator(self.model.rng)
+
+        def draw(x: Array) -> Array:
+            # Rows are separate futures, so their draws must not be joint.
+            return self.regressors[0].predict(x).marginals().sample(1, rng)[:, 0]
+
+        members = 1 if self.point else self.model.members
+        paths = recurse(draw, self.history, future, exog, self.model.lags, members)
+        return Point(paths[:, 0]) if self.point else Paths(paths)

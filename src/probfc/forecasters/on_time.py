@@ -1,0 +1,73 @@
+"""Any regressor as a forecaster: y = f(elapsed time, exog).
+
+A forecast is then a prediction at later times. No grid is needed, so the times may be irregular.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc.distributions import Distribution
+from probfc.forecasters.base import Fitted, Forecaster, require_observed
+from probfc.regression import fit_regressor
+from probfc.series import Exog, Series
+
+
+@dataclass(frozen=True)
+class OnTime(Forecaster):
+    """Regress on the time since the first row, followed by the columns of `exog`.
+
+    Parameters
+    ----------
+    regressor : one of probfc's, or a scikit-learn estimator
+    unit : str, optional
+        What the regressor sees as 1, and so what a kernel's period and lengthscale mean: "year",
+        "day", "step" and so on. Dates need it. Times that are numbers keep their own unit.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> OnTime(LinearRegression()).fit([1, 3, 5]).forecast(2).mean.round(6)
+    array([7., 9.])
+    """
+
+    regressor: Any
+    unit: str | None = None
+
+    needs_grid = False
+    takes_exog = True
+
+    def _fit(self, history: Series, exog: Exog | None) -> "FittedOnTime":
+        require_observed(history, 2, "OnTime")
+        x = _features(history, exog, self.unit, history)
+        regressor = fit_regressor(self.regressor, x, history.values)
+        return FittedOnTime(self, history, exog, regressor, history)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedOnTime(Fitted):
+    """A fitted `OnTime`. Its `regressor` is the fitted one, such as a GP's posterior."""
+
+    regressor: Any
+    _since: Series = field(repr=False)  # time zero stays at this series' first row
+
+    def features(self, horizon: Any = None) -> Array:
+        """The regressor's inputs on the history, or on the steps or times in `horizon`."""
+        series = self.history if horizon is None else self.history.ahead(horizon)
+        return _features(series, self.exog, self.model.unit, self._since)
+
+    def _predict(self, future: Series, exog: Exog | None) -> Distribution:
+        return self.regressor.predict(_features(future, exog, self.model.unit, self._since))
+
+    def _update(self, history: Series, exog: Exog | None) -> Self:
+        moved = replace(self, history=history, exog=exog)
+        if not hasattr(self.regressor, "condition"):
+            return moved
+        return replace(moved, regressor=self.regressor.condition(moved.features(), history.values))
+
+
+def _features(series: Series, exog: Exog | None, unit: str | None, since: Series) -> Array:
+    time = series.elapsed(unit, since)[:, None]
+    return time if exog is None else np.hstack([time, exog.at(series)])
