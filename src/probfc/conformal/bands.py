@@ -10,7 +10,7 @@ forecast's own interval for "cqr" (conformalized quantile regression: Romano, Pa
 2019), whose threshold is negative when that interval was too wide. One side keeps one term.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -57,6 +57,9 @@ class Band:
             # A forecast with no spread, beyond rounding, has nothing to scale its error by.
             scale = np.where(std > 1e-14 * np.abs(low), std, 1.0)
         return cls(low, high, scale, alpha, side)
+
+    def __getitem__(self, rows: slice) -> Self:
+        return replace(self, low=self.low[rows], high=self.high[rows], scale=self.scale[rows])
 
     def scores(self, y: Array) -> Array:
         """The score of each outcome; NaN where it is unobserved."""

@@ -2,6 +2,7 @@
 
 from probfc.forecasters.base import Fitted, Forecaster
 from probfc.forecasters.baselines import Climatology, Drift, Naive, SeasonalNaive
+from probfc.forecasters.enbpi import EnbPI
 from probfc.forecasters.on_lags import OnLags
 from probfc.forecasters.on_time import OnTime
 from probfc.forecasters.one_line import forecast
@@ -11,6 +12,7 @@ from probfc.forecasters.transformed import Transformed
 __all__ = [
     "Climatology",
     "Drift",
+    "EnbPI",
     "Fitted",
     "Forecast",
     "Forecaster",

@@ -1,0 +1,15 @@
+"""Do the intervals hold? Forecast the past, score it, compare models, and repair what fails.
+
+`rolling` makes a `Backtest` (in `run`), `thresholds` conformalizes one, and `live` does the same
+for today's forecast.
+"""
+
+from probfc.backtesting.comparison import compare
+from probfc.backtesting.frames import from_frame
+from probfc.backtesting.live import Conformalized
+from probfc.backtesting.many import Backtests
+from probfc.backtesting.rolling import backtest
+from probfc.backtesting.run import Backtest
+from probfc.backtesting.table import Table
+
+__all__ = ["Backtest", "Backtests", "Conformalized", "Table", "backtest", "compare", "from_frame"]

@@ -1,0 +1,101 @@
+"""Forecasts made elsewhere, read from a long table such as a forecast hub publishes."""
+
+from typing import Any
+
+import numpy as np
+
+from probfc._checks import Array, as_levels, as_vector, refuse_where
+from probfc._run import require_memory
+from probfc.backtesting.cases import encode
+from probfc.backtesting.many import Backtests
+from probfc.backtesting.run import Backtest
+from probfc.distributions import Point, Quantiles
+from probfc.series import Series
+from probfc.series.clock import read_times
+from probfc.series.tables import column_names
+
+
+def from_frame(
+    frame: Any,
+    *,
+    time: Any,
+    observed: Any,
+    predicted: Any,
+    tau: Any = None,
+    horizon: Any = None,
+    id: Any = None,
+) -> Any:
+    """One model's forecasts as a `Backtest`, or as `Backtests` if `id` tells series apart.
+
+    A forecast that the table lacks becomes an unobserved case, which is never scored.
+
+    Parameters
+    ----------
+    frame : pandas or polars frame, or dict of columns
+        A row for each forecast and level, in any order. The other arguments name its columns.
+    time, observed, predicted
+        The time of the outcome, the outcome, and the forecast of it.
+    tau
+        The quantile level. Left out, the forecasts are points.
+    horizon
+        The steps ahead, counted from 1. Left out, every forecast is of the next step.
+    id
+        The series; a list of names gives tuples as keys.
+
+    Examples
+    --------
+    >>> hub = {"week": [1, 1, 2, 2], "q": [0.1, 0.9] * 2, "value": [3, 8, 4, 7], "y": [5, 5, 9, 9]}
+    >>> run = from_frame(hub, time="week", observed="y", predicted="value", tau="q")
+    >>> run.summary(alpha=0.2)["coverage"]
+    array([0.5])
+    """
+    ids = id if isinstance(id, list) else [] if id is None else [id]
+    names = column_names(frame) or []
+    wanted = [name for name in (time, observed, predicted, tau, horizon, *ids) if name is not None]
+    if absent := [name for name in wanted if name not in names]:
+        raise ValueError(f"frame lacks the columns {absent}; it has {names}")
+    y = as_vector(frame[observed], f"column {observed!r}", missing=True)
+    value = as_vector(frame[predicted], f"column {predicted!r}")
+    level = np.zeros(len(y)) if tau is None else as_levels(frame[tau], f"column {tau!r}").round(9)
+    ahead = np.ones(len(y)) if horizon is None else as_vector(frame[horizon], f"column {horizon!r}")
+    refuse_where((ahead < 1) | (ahead % 1 != 0), ahead, "horizon", "count whole steps from 1")
+    ticks, clock = read_times(frame[time], f"column {time!r}")
+    ticks, which = np.unique(ticks, return_inverse=True)
+    grid = Series(np.zeros(len(ticks)), clock.show(ticks)).on_grid("from_frame")
+    columns = np.flatnonzero(grid.values == 0)[which], ahead.astype(int) - 1, level, value, y
+    if not ids:
+        return _lay_out(grid, *columns)
+    labels = [np.asarray(frame[name]).tolist() for name in ids]
+    keys, series = encode(zip(*labels) if isinstance(id, list) else labels[0], sort=False)
+    parts = np.split(np.argsort(series), np.bincount(series).cumsum()[:-1])
+    runs = [_lay_out(grid, *(column[rows] for column in columns)) for rows in parts]
+    return Backtests(dict(zip(keys.tolist(), runs)), {})
+
+
+def _lay_out(
+    grid: Series, position: Array, column: Array, level: Array, value: Array, observed: Array
+) -> Backtest:
+    """The rows of one series, on a grid of origins, horizons and levels."""
+    end = position - column  # where on the grid the forecast's first step lies
+    step = int(np.gcd.reduce(end - end.min())) or 1
+    row, ends = (end - end.min()) // step, np.arange(end.min(), end.max() + 1, step)
+    taus, place = np.unique(level, return_inverse=True)
+    shape = (len(ends), int(column.max()) + 1, len(taus))
+    require_memory(4 * np.prod(shape, dtype=float), "this grid of forecasts", "check the horizons")
+    y, values, given = np.full(shape[:2], np.nan), np.zeros(shape), np.zeros(shape, int)
+    y[row, column], values[row, column, place] = observed, value
+    np.add.at(given, (row, column, place), 1)
+    ticks = grid.calendar.at(grid.start + (ends[:, None] + np.arange(shape[1])).ravel())
+    ticks = ticks.reshape(y.shape)
+    mixed = np.zeros(y.shape, bool)
+    np.logical_or.at(mixed, (row, column), np.abs(y[row, column] - observed) > 0)
+    for bad, problem in [
+        ((given > 1).any(axis=-1), "is given twice; keep one model, and name the series in id"),
+        (given.any(axis=-1) & ~given.all(axis=-1), "lacks a level; keep those that all have"),
+        (mixed, "has more than one outcome; name the series in id"),
+    ]:
+        if bad.any():
+            when, ahead = grid.calendar.clock.label(ticks[bad][0]), np.argwhere(bad)[0, 1] + 1
+            raise ValueError(f"the forecast of {when} at horizon {ahead} {problem}")
+    forecasts = Quantiles(values, taus) if taus[0] else Point(values[..., 0])
+    return Backtest(y, forecasts, step=step)._with(ticks=ticks, clock=grid.calendar.clock)

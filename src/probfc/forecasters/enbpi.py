@@ -1,0 +1,153 @@
+"""Ensemble batch prediction intervals (Xu and Xie, 2021): calibration without a held-out set.
+
+Fit the regressor on several bootstrap bags of the lag table. The members whose bag lacks a row
+predict it out of sample, so every training row gives an honest residual. The interval is the
+ensemble's forecast plus or minus a quantile of the latest residuals. New observations, which no
+member has seen, join the residuals, and nothing is refitted.
+"""
+
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from probfc._checks import Array, Seed, as_count, as_generator, as_level
+from probfc._run import require_memory, with_progress
+from probfc.conformal import split_conformal
+from probfc.conformal.bands import Band, check_options
+from probfc.distributions import Interval, Point
+from probfc.forecasters.base import Fitted, Forecaster
+from probfc.forecasters.lags import as_lags, known_past, lag_features, training_rows
+from probfc.regression import fit_regressor
+from probfc.series import Exog, Series
+
+
+@dataclass(frozen=True)
+class EnbPI(Forecaster):
+    """A bagged lag model with intervals from its out-of-bag errors.
+
+    Coverage is approximate: it nears 1 - alpha on long series if the errors are stationary and
+    soon forget their past, and the model is consistent. There is no finite-sample bound, and no
+    feedback from misses. The paper treats one step ahead; beyond that, each member feeds on its
+    own medians, and each step is calibrated on the errors made that many steps ahead.
+
+    Parameters
+    ----------
+    regressor, lags
+        As for `OnLags`.
+    members, block, rng
+        The number of bags, the length of the runs of rows drawn into them, and the seed. Left
+        out, `block` is the square root of the number of rows.
+    window
+        How many of the latest residuals set the width.
+    side
+        "both", or "upper" or "lower" for a single bound that takes all of `alpha`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> noise = np.random.default_rng(0).normal(size=1000)
+    >>> EnbPI(LinearRegression(), lags=2).fit(noise).forecast(2).width.round(1)
+    array([3.2, 3.2])
+    """
+
+    regressor: Any
+    lags: Any
+    alpha: float = 0.1
+    _: KW_ONLY
+    members: int = 20
+    block: int | None = None
+    window: int = 1000
+    side: str = "both"
+    rng: Seed = 0
+    progress: bool = True
+
+    takes_exog = True
+
+    def __post_init__(self) -> None:
+        check_options(None, self.side)
+        generator = as_generator(self.rng)
+        vars(self).update(
+            lags=as_lags(self.lags),
+            alpha=as_level(self.alpha, "alpha"),
+            members=as_count(self.members, "members", 2),
+            block=None if self.block is None else as_count(self.block, "block"),
+            window=as_count(self.window, "window"),
+            rng=self.rng if isinstance(self.rng, int) else int(generator.integers(2**63)),
+        )
+
+    def _fit(self, history: Series, exog: Exog | None) -> "FittedEnbPI":
+        x, y = training_rows(history, exog, self.lags)
+        complete = ~np.isnan(lag_features(history.values, self.lags).sum(axis=1) + history.values)
+        block = self.block or int(len(y) ** 0.5)
+        bags = block_bootstrap(len(y), block, self.members, as_generator(self.rng))
+        fits = with_progress(bags, "EnbPI", self.progress, len(bags))
+        members = tuple(fit_regressor(self.regressor, x[bag], y[bag]) for bag in fits)
+        ticks = history.ticks[complete]
+        return FittedEnbPI(self, history, exog, members, tuple(ticks[bag] for bag in bags))
+
+
+def block_bootstrap(rows: int, block: int, members: int, rng: np.random.Generator) -> list[Array]:
+    """The rows of each bag. Every row is in some bag and out of some bag."""
+    if block >= rows:
+        raise ValueError(f"block is {block}, but there are only {rows} rows; use a shorter one")
+    require_memory(3 * rows * members, f"drawing {members:,} bags", "lower members")
+    block_of = np.arange(rows) // block  # the last block may be short
+    blocks, bags = np.arange(block_of[-1] + 1), []
+    for member in range(members):
+        # Each block is barred from one bag and promised to the next. The rest is left to chance.
+        allowed, promised = blocks % members != member, (blocks + 1) % members == member
+        draws = rng.multinomial(len(blocks), allowed / allowed.sum())
+        bags.append(np.arange(rows).repeat(np.maximum(draws, promised)[block_of]))
+    return bags
+
+
+@dataclass(frozen=True, eq=False)
+class FittedEnbPI(Fitted):
+    """A fitted `EnbPI`. `bags[m]` holds the times on which `members[m]` was trained."""
+
+    members: tuple[Any, ...] = field(repr=False)
+    bags: tuple[Array, ...] = field(repr=False)
+
+    def _update(self, history: Series, exog: Exog | None) -> Self:
+        return replace(self, history=history, exog=exog)
+
+    def _predict(self, future: Series, exog: Exog | None) -> Interval:
+        model, reach = self.model, max(self.model.lags)
+        past = known_past(self.history, model.lags)
+        steps = len(self.history) - len(past) + len(future)  # counted from the last observation
+        start = max(0, len(past) - model.window - reach - steps + 1)
+        recent, past = self.history[start:], past[start:]
+        rows = len(past) + steps
+        require_memory(4 * steps * rows, f"a horizon of {len(future):,}", "ask for fewer steps")
+        y = np.r_[recent.values, future.values]
+        extra = np.empty((rows, 0)) if exog is None else np.r_[exog.at(recent), exog.at(future)]
+
+        # Each row is predicted by the members that never saw it: for new rows, all of them.
+        ticks = np.r_[recent.ticks, future.ticks]
+        total, voters = np.zeros((steps, rows)), np.zeros(rows)
+        for member, bag in zip(self.members, self.bags):
+            unseen = ~np.isin(ticks, bag)
+            total += unseen * self._from_every_origin(member, past, extra)
+            voters += unseen
+        ensemble = total / voters
+        centre = ensemble[:, len(past) :].diagonal()
+        errors = y - ensemble
+
+        band = Band.of(Point(0), model.alpha, None, model.side)
+        scores = band.scores(errors[:, : len(past)])[:, -model.window :]
+        threshold = [split_conformal(each, model.alpha) for each in scores]
+        return replace(band, low=centre, high=centre).interval(threshold)[-len(future) :]
+
+    def _from_every_origin(self, member: Any, past: Array, extra: Array) -> Array:
+        """Entry (h, t) is the member's forecast of row t made h + 1 steps before it, or NaN."""
+        rows, lags = len(extra), self.model.lags
+        # made[0] is the data, and made[h] their h-step forecasts. A lag reads whichever is known.
+        made = np.full((rows - len(past) + 1, rows), np.nan)
+        made[0, : len(past)] = past
+        for h in range(1, len(made)):
+            lagged = [lag_features(made[max(h - lag, 0)], (lag,)) for lag in lags]
+            x = np.hstack([*lagged, extra])
+            known = ~np.isnan(x).any(axis=1)
+            made[h, known] = member.predict(x[known]).median
+        return made[1:]

@@ -1,0 +1,180 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import stats
+
+import probfc as pf
+from probfc.backtesting import Backtest, from_frame
+from probfc.conformal import ACI, PID, DtACI, Rolling, Split, split_conformal
+
+Y = np.random.default_rng(0).normal(size=(40, 3))
+
+
+def test_scores_of_a_normal():
+    y = Y.copy()
+    y[5, 1] = np.nan
+    table = Backtest(y, pf.Normal(np.zeros((40, 3)), 1)).summary(alpha=0.2, by="horizon")
+    z, taus = stats.norm.ppf(0.9), np.arange(1, 10) / 10
+    crps = y * (2 * stats.norm.cdf(y) - 1) + 2 * stats.norm.pdf(y) - np.pi**-0.5
+    u = y[..., None] - stats.norm.ppf(taus)
+    loss = 2 * np.maximum(taus * u, (taus - 1) * u).mean(axis=-1)
+    expected = {
+        "horizon": [1, 2, 3],
+        "count": [40, 39, 40],
+        "coverage": (np.abs(y) <= z).sum(axis=0) / [40, 39, 40],
+        "width": [2 * z] * 3,
+        "interval_score": np.nanmean(2 * z + 10 * np.maximum(np.abs(y) - z, 0), axis=0),
+        "crps": np.nanmean(crps, axis=0),
+        "wql": np.nansum(loss, axis=0) / np.nansum(np.abs(y), axis=0),
+    }
+    assert list(table) == list(expected)
+    for name, column in expected.items():
+        np.testing.assert_allclose(table[name], column, err_msg=name)
+
+
+def test_quantiles_get_a_wis_and_the_nearest_level_that_they_know():
+    run = Backtest([11], pf.Quantiles([[2, 4, 5, 7, 10]], [0.1, 0.25, 0.5, 0.75, 0.9]))
+    assert run.alpha == 0.2
+    assert run.summary()["wis"] == pytest.approx([3.82]) and "crps" not in run.summary()
+
+
+def test_infinite_and_empty_intervals_are_reported():
+    intervals = pf.Interval([4, -np.inf, 6, np.inf], [8, np.inf, 4, -np.inf])
+    row = Backtest([5] * 4, intervals).summary().to_frame().iloc[0]
+    assert row[["coverage", "infinite", "empty"]].tolist() == [0.5, 0.25, 0.5]
+    assert row["width"] == pytest.approx(4 / 3)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_single_bound_is_scored_by_its_pinball_loss(sign):
+    ends = sorted([sign * 5, -sign * np.inf])
+    table = Backtest(sign * np.array([2, 7]), pf.Interval(*np.c_[ends, ends], 0.01)).summary()
+    assert table["interval_score"] == pytest.approx((0.01 * 3 + 0.99 * 2) / 2 / 0.01)
+    assert (table["coverage"], table["width"], table["infinite"]) == (0.5, 1.5, 0)
+
+
+def test_groups_by_local_time_or_by_labels():
+    time = pd.date_range("2024-03-30 22:00", periods=40, freq="h", tz="Europe/Paris")
+    run = Backtest(Y[:, 0], np.zeros(40), time)
+    expected = pd.Series(np.abs(Y[:, 0])).groupby(time.hour).mean()
+    for by in (lambda t: t.hour, time.hour):
+        np.testing.assert_allclose(run.summary(by=by).to_frame()["crps"], expected)
+    assert (run.to_frame().index == time).all()
+
+
+def test_labels_stay_text():
+    html = Backtest([1, 2], [1, 1]).summary(by=["<b>", "$x$"])._repr_html_()
+    assert "&lt;b&gt;" in html and "<b>" not in html and "mathjax_ignore" in html
+
+
+def test_a_long_table_is_shown_short():
+    table = Backtest(np.ones(99), np.ones(99)).summary(by=range(99))
+    assert len(table) == 99 and len(repr(table).splitlines()) == 22
+
+
+def test_spellings_of_forecasts_and_no_aliases():
+    y = Y.copy()
+    rows = [pf.Forecast(pf.Normal(np.zeros(3), 1), [1, 2, 3])] * 40
+    run = Backtest(y, rows)
+    y[:] = 0
+    whole = Backtest(Y, pf.Normal(np.zeros((40, 3)), 1))
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(run)).pit(), whole.pit())
+    np.testing.assert_array_equal(run[10:].covered(), np.abs(Y[10:]) <= stats.norm.ppf(0.95))
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda: Backtest(Y, Y[:, 0]), "shape"),
+        (lambda: Backtest(Y, Y, time=range(7)), "time has shape"),
+        (lambda: Backtest(Y, Y).summary(by="month"), "by must be"),
+        (lambda: Backtest(Y, Y).summary(alpha=90), "alpha"),
+        (lambda: Backtest(Y, Y).conformalize(ACI(window=50)), "13 more origins"),
+        (lambda: Backtest(Y, Y).conformalize(ACI(alpha=0.01)), "needs 99 scores"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+@pytest.mark.parametrize("step, delays", [(1, [1, 2, 3]), (2, [1, 1, 2]), (5, [1, 1, 1])])
+def test_each_horizon_uses_the_scores_that_have_arrived(step, delays):
+    run = Backtest(Y, 0 * Y, step=step).conformalize(Rolling(alpha=0.2, window=10))
+    first = 9 + delays[-1]
+    np.testing.assert_array_equal(run.y, Y[first:])
+    for h, delay in enumerate(delays):
+        windows = [np.abs(Y[: t - delay + 1, h])[-10:] for t in range(first, 40)]
+        expected = [split_conformal(window, 0.2) for window in windows]
+        np.testing.assert_allclose(run.forecasts.upper[:, h], expected)
+
+
+@pytest.mark.parametrize("kind", [Split, Rolling, ACI, DtACI, PID])
+def test_defaults_work_on_a_short_run(kind):
+    y = np.random.default_rng(0).normal(size=(60, 12))
+    table = Backtest(y, 0 * y).conformalize(kind()).summary()
+    assert table["count"] >= 60 and table["coverage"] > 0.8 and table["infinite"] == 0
+
+
+def test_the_misses_that_move_aci_are_those_of_the_intervals_shown():
+    y, centre = np.random.default_rng(1).integers(0, 30, (2, 500)) / 10
+    run = Backtest(y, centre).conformalize(ACI(alpha=0.2, gamma=0.01))
+    steps = 0.01 * (0.2 - (1 - run.covered()[:-1, 0]))
+    np.testing.assert_allclose(np.diff(run.alpha_t[:, 0]), steps)
+
+
+def hub():
+    """Quantile forecasts in long form: two places, three horizons, and some forecasts absent."""
+    weeks = pd.date_range("2021-05-08", periods=12, freq="7D")
+    rows = [
+        (place, weeks[t + h], h + 1, tau, size * (t + h) + 10 * (tau - 0.5) + h, size * (t + h))
+        for place, size in [("DE", 1), ("FR", 2)]
+        for t in range(10)
+        for h in range(3)
+        for tau in (0.25, 0.5, 0.75)
+        if (place, t) != ("FR", 4)
+    ]
+    return pd.DataFrame(rows, columns=["place", "week", "ahead", "q", "value", "seen"])
+
+
+COLUMNS = {"time": "week", "horizon": "ahead", "tau": "q", "predicted": "value", "observed": "seen"}
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas])
+def test_a_long_table_is_laid_out_by_origin_and_horizon(library):
+    frame = hub().sample(frac=1, random_state=0)
+    runs = from_frame(library(frame), id="place", **COLUMNS)
+    np.testing.assert_array_equal(runs["DE"].y, np.arange(10)[:, None] + np.arange(3))
+    assert runs["DE"].time[1, 2] == np.datetime64("2021-05-29")
+    assert np.isnan(runs["FR"].y[4]).all()
+    u = frame["seen"] - frame["value"]
+    wis = 2 * np.maximum(frame["q"] * u, (frame["q"] - 1) * u).groupby(frame["ahead"]).mean()
+    np.testing.assert_allclose(runs.summary(by="horizon")["wis"], wis)
+    assert runs.summary(by="horizon")["count"].tolist() == [19] * 3
+
+
+def test_hub_models_are_compared_where_all_have_forecast():
+    full = hub()
+    late = full[(full["week"] > "2021-06-01") & (full["place"] == "DE") & (full["q"] != 0.5)]
+    models = {"full": full, "late": late}
+    table = pf.compare({k: from_frame(f, id=["place"], **COLUMNS) for k, f in models.items()})
+    assert table["count"].tolist() == [21, 21] and table["left_out"].tolist() == [36, 0]
+    assert table["relative"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "frame, options, message",
+    [
+        (hub(), {}, "given twice"),
+        (hub()[1:], {"id": "place"}, "2021-05-08 at horizon 1 lacks a level"),
+        (hub().assign(ahead=0), {"id": "place"}, "from 1"),
+        (hub().assign(seen=lambda f: f["q"]), {"id": "place"}, "more than one outcome"),
+        (hub(), {"id": "country"}, "lacks the columns"),
+    ],
+)
+def test_a_faulty_table_is_refused(frame, options, message):
+    with pytest.raises(ValueError, match=message):
+        from_frame(frame, **COLUMNS, **options)
