@@ -177,7 +177,7 @@ def test_a_day_ahead_upper_bound_runs_live_through_a_clock_change():
         (lambda fitted: fitted.forecast(4), "horizon=4"),
         (lambda fitted: fitted.update(WALK[:90]), "series so far"),
         (lambda fitted: fitted.update(pf.Series(WALK)[100:105]), "series so far"),
-        (lambda fitted: fitted.model.fit(WALK[:12]), "more origins"),
+        (lambda fitted: fitted.model.fit(WALK[:10]), "too short"),
         (lambda _: pf.backtest(pf.Naive(), WALK[:50]), "22 more values"),
         (lambda _: pf.backtest(pf.Naive(), WALK, step=0), "step"),
     ],

@@ -56,6 +56,13 @@ def test_a_single_bound_is_scored_by_its_pinball_loss(sign):
     assert (table["coverage"], table["width"], table["infinite"]) == (0.5, 1.5, 0)
 
 
+@pytest.mark.parametrize("tau, coverage", [(0.99, 2 / 3), (0.01, 1 / 3)])
+def test_a_lone_quantile_is_read_as_a_bound(tau, coverage):
+    run = Backtest([1, 2, 7], pf.Quantiles([[5]] * 3, [tau]))
+    assert run.alpha == 0.01 and run.summary()["coverage"] == pytest.approx(coverage)
+    assert list(run.to_frame()) == ["horizon", "y", "lower", "upper"]
+
+
 def test_groups_by_local_time_or_by_labels():
     time = pd.date_range("2024-03-30 22:00", periods=40, freq="h", tz="Europe/Paris")
     run = Backtest(Y[:, 0], np.zeros(40), time)

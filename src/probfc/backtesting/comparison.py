@@ -49,7 +49,7 @@ def compare(runs: Mapping[Any, Any], baseline: Any = None, *, alpha: float | Non
     >>> y = np.random.default_rng(0).normal(size=200)
     >>> table = compare({"zero": Backtest(y, 0 * y), "one": Backtest(y, 0 * y + 1)})
     >>> table["relative"].round(2), bool(table["p_value"][1] < 0.01)
-    (array([1.  , 1.47]), True)
+    (array([1.  , 1.44]), True)
     """
     series = _as_series_by_run(runs)
     baseline = next(iter(runs)) if baseline is None else baseline
@@ -63,11 +63,8 @@ def compare(runs: Mapping[Any, Any], baseline: Any = None, *, alpha: float | Non
 
     everyone = [run for group in groups for run in group]
     score, taus = _common_score(everyone)
-    alpha = _common_alpha(everyone) if alpha is None else as_level(alpha, "alpha")
-    sides = {side_of(run.forecasts) for run in everyone if isinstance(run.forecasts, Interval)}
-    if len(sides) > 1:
-        raise ValueError(f"the runs bound different sides {sorted(sides)}; compare like with like")
-    side = sides.pop() if sides else "both"
+    usual, side = _common_interval(everyone)
+    alpha = usual if alpha is None else as_level(alpha, "alpha")
     parts = [
         join([_cases(g[i], match[i], alpha, side, taus) for g, match in zip(groups, matches)])
         for i in range(len(runs))
@@ -158,8 +155,13 @@ def _common_score(runs: list[Backtest]) -> tuple[str, Array | None]:
     return ("wis", np.array(shared)) if shared else ("interval_score", None)
 
 
-def _common_alpha(runs: list[Backtest]) -> float:
-    return max(run.alpha for run in [r for r in runs if isinstance(r.forecasts, Interval)] or runs)
+def _common_interval(runs: list[Backtest]) -> tuple[float, str]:
+    """A level and side that every run can give. Runs that have no choice decide."""
+    bound = [r for r in runs if isinstance(r.forecasts, Interval) or side_of(r.forecasts) != "both"]
+    sides = {side_of(run.forecasts) for run in bound} or {"both"}
+    if len(sides) > 1:
+        raise ValueError(f"the runs bound different sides {sorted(sides)}; compare like with like")
+    return max(run.alpha for run in bound or runs), sides.pop()
 
 
 def _cases(run: Backtest, rows: Array, alpha: float, side: str, taus: Array | None) -> Cases:

@@ -12,8 +12,8 @@ import numpy as np
 
 from probfc._checks import Array, as_count
 from probfc._run import with_progress
-from probfc.backtesting.origins import Schedule
-from probfc.backtesting.thresholds import choose_warmup, delays, require_method
+from probfc.backtesting.origins import Schedule, require_room
+from probfc.backtesting.thresholds import choose_warmup, delays, require_method, scores_needed
 from probfc.conformal import Method
 from probfc.conformal.bands import Band
 from probfc.conformal.online import State, feed
@@ -71,7 +71,7 @@ class Conformalized(Forecaster):
     def _fit(self, history: Series, exog: Exog | None) -> "FittedConformalized":
         schedule, method = self.schedule, self.method
         lags = delays(schedule.horizon, schedule.step)
-        room = len(history) // (2 * schedule.step)
+        room = max(len(history) // (2 * schedule.step), scores_needed(method))
         origins = self.origins or min(max(100, method.warmup(lags[-1])), room)
         choose_warmup(method, lags[-1], origins, spare=origins)  # refuse before the work, not after
         ends = schedule.ends(len(history), origins + lags[-1])
@@ -91,6 +91,8 @@ class Conformalized(Forecaster):
         """The forecaster as fitted at the last of these origins, and its forecast at each."""
         forecasts, steps = [], self.schedule.walk(history, ends, exog, base, done)
         for fitted, forecast in with_progress(steps, "calibrate", self.progress, len(ends)):
+            if not forecasts:
+                require_room(forecast, len(ends))
             base = fitted
             forecasts.append(forecast.marginals())
         return base, forecasts

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import Array, as_count
+from probfc._run import require_memory
 from probfc.distributions import Distribution
 from probfc.forecasters.base import require_forecaster
 from probfc.series import Series, as_exog
@@ -74,3 +75,10 @@ class Schedule:
         total, count = (np.r_[0, np.nancumsum(v)] for v in (change, ~np.isnan(change)))
         total, count = total[stop - season] - total[start], count[stop - season] - count[start]
         return np.where(total > 0, total, np.nan) / np.maximum(count, 1)
+
+
+def require_room(forecast: Distribution, origins: int) -> None:
+    """Refuse, at the first forecast, a run that could not keep all of them."""
+    size = sum(getattr(array, "size", 0) for array in vars(forecast).values())
+    work = f"keeping {origins:,} of these forecasts"
+    require_memory(2 * origins * size, work, "use fewer origins, steps or paths")

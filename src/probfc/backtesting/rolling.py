@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import as_count
-from probfc._run import map_tasks, require_memory, with_progress
+from probfc._run import map_tasks, with_progress
 from probfc.backtesting.many import Backtests
-from probfc.backtesting.origins import Schedule
+from probfc.backtesting.origins import Schedule, require_room
 from probfc.backtesting.run import Backtest
 from probfc.distributions import Distribution, stack
 from probfc.forecasters.many import map_series
@@ -130,9 +130,7 @@ class Job:
             if self.paths:
                 forecast = forecast.paths(self.paths, np.random.default_rng([self.seed, end]))
             if end == ends[0]:
-                size = sum(getattr(array, "size", 0) for array in vars(forecast).values())
-                work = f"keeping {self.origins:,} of these forecasts"
-                require_memory(2 * self.origins * size, work, "use fewer origins or paths")
+                require_room(forecast, self.origins)
             yield forecast.marginals()
 
     def listed(self, series: Series, exog: Any, ends: range) -> list[Distribution]:

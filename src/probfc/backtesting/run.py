@@ -9,12 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, Seed, as_array, as_count, as_level
-from probfc.backtesting.cases import Cases, encode, interval_of, join, score_cases, tabulate
+from probfc.backtesting.cases import (
+    Cases,
+    encode,
+    has_median,
+    interval_of,
+    join,
+    score_cases,
+    tabulate,
+    usual_alpha,
+)
 from probfc.backtesting.table import Table
 from probfc.backtesting.thresholds import replay_horizons, require_method
 from probfc.conformal import Method
 from probfc.conformal.bands import Band
-from probfc.distributions import Distribution, Interval, Point, Quantiles, stack
+from probfc.distributions import Distribution, Point, stack
 from probfc.forecasters import Forecast
 from probfc.series import Series, to_frame
 from probfc.series.clock import Clock, read_times
@@ -45,7 +54,8 @@ class Backtest:
 
     Examples
     --------
-    >>> run = Backtest([[1, 2], [2, 9]], Interval([[0, 0], [1, 1]], [[3, 4], [4, 5]], alpha=0.2))
+    >>> import probfc as pf
+    >>> run = Backtest([[1, 2], [2, 9]], pf.Interval([[0, 0], [1, 1]], [[3, 4], [4, 5]], alpha=0.2))
     >>> run.summary(by="horizon")
     horizon  count  coverage  width  interval_score  infinite
           1      2     1.000  3.000           3.000     0.000
@@ -96,11 +106,7 @@ class Backtest:
     @property
     def alpha(self) -> float:
         """The level used when none is given: 0.1, or the nearest that the forecasts know."""
-        if isinstance(self.forecasts, Quantiles):
-            taus = self.forecasts.taus
-            widest = 2 * max(taus[0], 1 - taus[-1])
-            return round(float(widest), 12) if 0.1 < widest < 1 else 0.1
-        return self.forecasts.alpha if isinstance(self.forecasts, Interval) else 0.1
+        return usual_alpha(self.forecasts)
 
     def covered(self, alpha: float | None = None) -> Array:
         """1 where the outcome fell in its interval, 0 where it did not, NaN where unobserved."""
@@ -141,10 +147,10 @@ class Backtest:
 
     def to_frame(self, alpha: float | None = None) -> Any:
         """A pandas frame, indexed by time, with a row for each observed case."""
-        lower, upper = self.forecasts.interval(alpha=self._level(alpha))
+        lower, upper = interval_of(self.forecasts, self._level(alpha)).interval()
         horizon = np.indices(self.y.shape)[1] + 1
         columns = {"horizon": horizon, "y": self.y, "lower": lower, "upper": upper}
-        if not isinstance(self.forecasts, Interval):
+        if has_median(self.forecasts):
             columns["median"] = self.forecasts.median
         seen = ~np.isnan(self.y)
         return to_frame({name: column[seen] for name, column in columns.items()}, self.time[seen])

@@ -25,11 +25,16 @@ def require_method(method: Method) -> None:
         raise TypeError(f"method must be like pf.conformal.ACI(alpha=0.1), got {method!r}")
 
 
+def scores_needed(method: Method) -> int:
+    """The fewest scores that `method` can start on."""
+    return method.window or fewest_scores(method.alpha)
+
+
 def choose_warmup(method: Method, delay: int, available: int, spare: int) -> int:
     """How many of the `available` scores to start on: as the method asks, or else `spare`."""
     if method.warmup(delay) <= available:
         return method.warmup(delay)
-    needed = method.window or fewest_scores(method.alpha)
+    needed = scores_needed(method)
     if needed > available:
         raise ValueError(
             f"{method} needs {needed} scores before its first interval, but the origins give "

@@ -45,7 +45,7 @@ class Band:
         if score is None:
             has_band = isinstance(forecasts, Quantiles | Interval)
             score = "cqr" if has_band else "absolute" if isinstance(forecasts, Point) else "scaled"
-        scale = np.ones(forecasts.shape)
+        scale = np.ones(())
         if score == "cqr":
             low, high = _own_band(forecasts, alpha / 2 if side == "both" else alpha)
         elif score == "absolute":
@@ -59,19 +59,21 @@ class Band:
         return cls(low, high, scale, alpha, side)
 
     def __getitem__(self, rows: slice) -> Self:
-        return replace(self, low=self.low[rows], high=self.high[rows], scale=self.scale[rows])
+        scale = self.scale[rows] if self.scale.ndim else self.scale
+        return replace(self, low=self.low[rows], high=self.high[rows], scale=scale)
 
     def scores(self, y: Array) -> Array:
         """The score of each outcome; NaN where it is unobserved."""
-        below, above = (self.low - y) / self.scale, (y - self.high) / self.scale
-        return {"upper": above, "lower": below, "both": np.maximum(below, above)}[self.side]
+        if self.side == "both":
+            return np.maximum(self.low - y, y - self.high) / self.scale
+        return (y - self.high if self.side == "upper" else self.low - y) / self.scale
 
     def interval(self, threshold: ArrayLike) -> Interval:
         """The closed interval of the outcomes that score at most `threshold`. It may be empty."""
         margin = np.asarray(threshold) * self.scale
-        lower = np.where(self.side == "upper", -np.inf, -_widen(-self.low, margin))
-        upper = np.where(self.side == "lower", np.inf, _widen(self.high, margin))
-        return Interval(lower + 0.0, upper, alpha=self.alpha)  # -0.0 + 0.0 is 0.0
+        lower = -np.inf if self.side == "upper" else _widen(self.low, margin, -1)
+        upper = np.inf if self.side == "lower" else _widen(self.high, margin, 1)
+        return Interval(lower, upper, alpha=self.alpha)
 
 
 def _own_band(forecasts: Distribution, tail: float) -> tuple[Array, Array]:
@@ -84,9 +86,10 @@ def _own_band(forecasts: Distribution, tail: float) -> tuple[Array, Array]:
     return forecasts.quantile(taus[0]), forecasts.quantile(taus[1])
 
 
-def _widen(edge: Array, margin: Array) -> Array:
-    """edge + margin, such that an outcome which ties with the threshold lies inside."""
+def _widen(edge: Array, margin: Array, sign: int) -> Array:
+    """`edge` moved outwards by `margin`, so that an outcome which ties with it lies inside."""
     # 0.2 + (0.9 - 0.2) is just under 0.9 in floats. Whole numbers add exactly, and need no help.
-    whole = (edge == np.round(edge)) & (margin == np.round(margin))
-    margin = np.where(whole, margin, margin * (1 + np.copysign(TIE, margin)))
-    return np.where(np.isinf(margin), 0.0, edge) + margin  # an infinite threshold decides alone
+    if (whole := margin == np.round(margin)).any():
+        whole = whole & (edge == np.round(edge))
+        edge = np.where(np.isinf(margin), 0.0, edge)  # an infinite threshold decides alone
+    return edge + sign * np.where(whole, margin, margin * (1 + np.copysign(TIE, margin)))

@@ -23,7 +23,6 @@ from probfc.conformal.online import Method, State
 from probfc.conformal.split import TIE, rank, threshold_at
 
 SPAN = 500  # the length of the stretches on which the authors tune eta and sigma to do well
-FACTORS = (0.5, 1, 2)  # the default step sizes, as multiples of ACI's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,11 +60,18 @@ class DtACI(Method):
         return DtACIState(self, scores, delay).issue()
 
 
+def default_gammas(alpha: float, delay: int) -> list[float]:
+    """Step sizes around ACI's default, closer together the longer the delay."""
+    # Late feedback rewards the fastest expert just as its run of misses ends, and it overshoots.
+    ratio = 1 + 2 / math.sqrt(delay)
+    return [default_gamma(alpha, delay) * ratio**power for power in (-0.5, 0, 0.5, 1)]
+
+
 class DtACIState(State):
     def __init__(self, method: DtACI, scores: ArrayLike, delay: int) -> None:
         super().__init__(method, scores, delay)
         alpha = self.alpha
-        self.gammas = method.gammas or [factor * default_gamma(alpha, delay) for factor in FACTORS]
+        self.gammas = method.gammas or default_gammas(alpha, delay)
         k = len(self.gammas)
         self.levels, self.weights = [alpha] * k, [1 / k] * k
         self.eta = math.sqrt(3 * (math.log(k * SPAN) + 2) / SPAN) / (alpha * (1 - alpha))

@@ -74,7 +74,7 @@ class PIDState(State):
         super().__init__(method, scores, delay)
         self.method = method
         # A shock brings `delay` misses before any step shows; together they must not overshoot.
-        self.rate = 1 / (10 + self.delay) if method.rate is None else method.rate
+        self.rate = 1 / (8 + self.delay) if method.rate is None else method.rate
         self.tracker: float | None = None
 
     def next_threshold(self) -> float:

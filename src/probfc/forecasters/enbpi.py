@@ -48,7 +48,7 @@ class EnbPI(Forecaster):
     >>> from sklearn.linear_model import LinearRegression
     >>> noise = np.random.default_rng(0).normal(size=1000)
     >>> EnbPI(LinearRegression(), lags=2).fit(noise).forecast(2).width.round(1)
-    array([3.2, 3.2])
+    array([3.1, 3.1])
     """
 
     regressor: Any
