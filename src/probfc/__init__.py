@@ -1,6 +1,6 @@
 """Probabilistic forecasting, written to be read."""
 
-import importlib
+import importlib.util
 from typing import Any
 
 _NAMES = {
@@ -22,6 +22,6 @@ def __getattr__(name: str) -> Any:
     for module, names in _NAMES.items():
         if name in names.split():
             return getattr(importlib.import_module(f"probfc.{module}"), name)
-    if name.startswith("_") or not name.islower() or name.startswith("pytest"):
+    if importlib.util.find_spec(f"probfc.{name}") is None:
         raise AttributeError(name)
     return importlib.import_module(f"probfc.{name}")

@@ -1,0 +1,62 @@
+"""Factorisations of covariance matrices. All use scipy's BLAS, so that one thread pool serves."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from scipy.linalg import LinAlgError, blas, eigh, lapack
+
+from probfc._checks import Array
+
+Result = TypeVar("Result")
+
+
+def cholesky(A: Array) -> Array:
+    """The lower triangular L with L Lᵀ = A. It reads A's lower triangle, and may overwrite A."""
+    L, failed_at = lapack.dpotrf(A, lower=True, overwrite_a=True)
+    if failed_at:
+        raise LinAlgError("the covariance matrix is not positive definite")
+    return L
+
+
+def solve_lower(L: Array, B: Array, transposed: bool = False) -> Array:
+    """L⁻¹ B, or L⁻ᵀ B."""
+    return lapack.dtrtrs(L, B, lower=True, trans=transposed)[0]
+
+
+def inverse_from_cholesky(L: Array) -> Array:
+    """The lower triangle of (L Lᵀ)⁻¹."""
+    return lapack.dpotri(L, lower=True)[0]
+
+
+def subtract_outer(A: Array, v: Array) -> Array:
+    """A − v vᵀ on the lower triangle, written over A."""
+    return blas.dsyr(-1.0, v, a=A, lower=True, overwrite_a=True)
+
+
+def inner(A: Array, B: Array) -> Array:
+    """Aᵀ B."""
+    return blas.dgemm(1.0, A, B, trans_a=True)
+
+
+def with_jitter(
+    attempt: Callable[[float], Result], variance: Callable[[], float]
+) -> tuple[Result, float]:
+    """`attempt(jitter)` and the least jitter, in powers of ten of `variance()`, that lets it run.
+
+    Rounding can make a valid covariance look indefinite. Jitter on its diagonal repairs that.
+    """
+    for share in (0, *10.0 ** np.arange(-15, -3)):
+        jitter = share and float(share * (variance() or 1.0))
+        try:
+            return attempt(jitter), float(jitter)
+        except LinAlgError:
+            continue
+    raise LinAlgError("the covariance matrix is not positive definite, even with jitter")
+
+
+def square_root(A: Array) -> Array:
+    """Some R with R Rᵀ = A. Unlike a Cholesky factor, it exists for a singular A too."""
+    values, vectors = eigh(A, driver="evd")
+    # The symmetric root does not depend on the signs of the eigenvectors, so neither do draws.
+    return inner((vectors * np.sqrt(np.maximum(values, 0))).T, vectors.T)

@@ -1,0 +1,141 @@
+"""Kernels made of other kernels: sums, products, and a kernel on chosen features.
+
+For the gradient, a sum passes the weights W on to its parts, and a product passes W ∘ K_other.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc._checks import Array, as_features
+from probfc.kernels.kernel import Kernel, Pullback
+from probfc.kernels.pairs import Pairs
+from probfc.kernels.parameters import Free, Guess, Parameter
+from probfc.kernels.starts import Scales
+
+
+@dataclass(frozen=True, repr=False)
+class Composite(Kernel):
+    """A kernel made of `parts`. A parameter that only one part has is also its own attribute."""
+
+    parts: tuple[Kernel, ...]
+
+    @property
+    def stationary(self) -> bool:
+        return all(part.stationary for part in self.parts)
+
+    def parameters(self) -> list[tuple[str, Parameter]]:
+        return [named for part in self.parts for named in part.parameters()]
+
+    def with_values(self, values: Iterator[Parameter]) -> Kernel:
+        return replace(self, parts=tuple(part.with_values(values) for part in self.parts))
+
+    def __getitem__(self, index: int) -> Kernel:
+        return self.parts[index]
+
+    def __getattr__(self, name: str) -> Any:
+        parts = () if name.startswith("_") else self.parts
+        owners = [part for part in parts if hasattr(part, name)]
+        if len(owners) != 1:
+            raise AttributeError(f"{len(owners)} parts have {name!r}; pick one with kernel[i]")
+        return getattr(owners[0], name)
+
+
+class Sum(Composite):
+    """The covariance of a sum of independent functions."""
+
+    @property
+    def summands(self) -> tuple[Kernel, ...]:
+        return self.parts
+
+    def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
+        Ks, pullbacks = zip(*(part.evaluate(pairs) for part in self.parts))
+        return reduce(np.add, Ks), lambda W: [g for pullback in pullbacks for g in pullback(W)]
+
+    def with_guesses(self, scales: Scales) -> Kernel:
+        # Twins that started alike would stay alike, so each is told how many came before it.
+        ranks = [self.parts[:i].count(part) for i, part in enumerate(self.parts)]
+        parts = (k.with_guesses(replace(scales, rank=r)) for k, r in zip(self.parts, ranks))
+        return Sum(tuple(parts))
+
+    def __repr__(self) -> str:
+        return " + ".join(map(repr, self.parts))
+
+
+class Product(Composite):
+    """The covariance of a product of independent functions, such as a season that changes."""
+
+    def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
+        Ks, pullbacks = zip(*(part.evaluate(pairs) for part in self.parts))
+
+        def pullback(W: Array) -> list[float]:
+            weights = (reduce(np.multiply, Ks[:i] + Ks[i + 1 :], W) for i in range(len(Ks)))
+            return [g for own, W_i in zip(pullbacks, weights) for g in own(W_i)]
+
+        return reduce(np.multiply, Ks), pullback
+
+    def with_guesses(self, scales: Scales) -> Kernel:
+        # Only the product of the amplitudes matters. One factor learns it; the rest have size 1.
+        learner = max(range(len(self.parts)), key=lambda i: _claim_to_amplitude(self.parts[i]))
+        unit = replace(scales, size=1.0)
+        others = [_pin_amplitude(part, unit) for i, part in enumerate(self.parts) if i != learner]
+        size = math.prod(np.sqrt(part.diagonal(scales.x).mean()) for part in others) or 1.0
+        own = self.parts[learner].with_guesses(replace(scales, size=scales.size / size))
+        return Product((*others[:learner], own, *others[learner:]))
+
+    def __repr__(self) -> str:
+        return " * ".join(f"({k!r})" if isinstance(k, Sum) else repr(k) for k in self.parts)
+
+
+def _claim_to_amplitude(factor: Kernel) -> tuple[bool, int]:
+    """A `Free` amplitude comes first, then the factor with the most sizes left out."""
+    sizes = [value for name, value in factor.parameters() if name.endswith(("amplitude", "offset"))]
+    return any(isinstance(value, Free) for value in sizes), sizes.count(None)
+
+
+def _pin_amplitude(factor: Kernel, scales: Scales) -> Kernel:
+    """`factor.with_guesses`, but with its first left-out amplitude fixed at its start."""
+    guessed = factor.with_guesses(scales)
+    values = [value for _, value in guessed.parameters()]
+    for i, (name, value) in enumerate(guessed.parameters()):
+        if name.endswith("amplitude") and isinstance(value, Guess) and not value.asked:
+            values[i] = value.starts[0]
+            break
+    return guessed.with_values(iter(values))
+
+
+@dataclass(frozen=True, repr=False)
+class On(Composite):
+    """k(φ(x), φ(x′)), where φ picks columns or is a given feature map."""
+
+    columns: tuple[int, ...] | Callable[[Array], ArrayLike]
+
+    @property
+    def stationary(self) -> bool:
+        return self.parts[0].stationary and not callable(self.columns)
+
+    def features(self, x: Array) -> Array:
+        """φ(x)."""
+        if callable(self.columns):
+            return as_features(self.columns(x), "the feature map's result")
+        if max(self.columns) >= x.shape[1]:
+            raise ValueError(f"{self!r} needs column {max(self.columns)}, but x has {x.shape[1]}")
+        return x[:, self.columns]
+
+    def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
+        return self.parts[0].evaluate(pairs.map(self.features))
+
+    def with_guesses(self, scales: Scales) -> Kernel:
+        inner = self.parts[0].with_guesses(replace(scales, x=self.features(scales.x)))
+        return replace(self, parts=(inner,))
+
+    def __repr__(self) -> str:
+        inner = f"({self[0]!r})" if isinstance(self[0], Sum | Product) else repr(self[0])
+        if callable(self.columns):
+            return f"{inner}.on({getattr(self.columns, '__name__', self.columns)})"
+        return f"{inner}.on({list(self.columns)})"

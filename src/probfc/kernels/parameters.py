@@ -1,0 +1,111 @@
+"""A hyperparameter is a number (fixed), None (learned), or a `Free` (learned, with guidance)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from probfc._checks import as_positive, as_vector
+
+Parameter = Any  # a float, a Free, None, or a tuple of these with one for each feature
+
+
+@dataclass(frozen=True)
+class Free:
+    """A learned parameter that you steer.
+
+    Parameters
+    ----------
+    start : float, optional
+        Where the search begins. Left out, it comes from the data.
+    bounds : (float, float), optional
+        The least and the greatest value allowed.
+    prior : frozen scipy distribution, optional
+        A belief about the parameter, in its own units. Its `logpdf` joins the objective.
+
+    Examples
+    --------
+    >>> Free(11.0, bounds=(8, 14))
+    Free(11, bounds=(8, 14))
+    """
+
+    start: float | None = None
+    bounds: tuple[float, float] | None = None
+    prior: Any = None
+
+    def __post_init__(self) -> None:
+        if self.start is not None:
+            object.__setattr__(self, "start", as_positive(self.start, "start"))
+        if self.bounds is not None:
+            bounds = tuple(as_vector(self.bounds, "bounds", infinite=True).tolist())
+            if len(bounds) != 2 or not 0 <= bounds[0] < bounds[1]:
+                raise ValueError(f"bounds must be (low, high) with 0 <= low < high, got {bounds}")
+            if self.start is not None and not bounds[0] <= self.start <= bounds[1]:
+                raise ValueError(f"start is {self.start:g}, outside its bounds {bounds}")
+            object.__setattr__(self, "bounds", bounds)
+        if self.prior is not None and not hasattr(self.prior, "logpdf"):
+            raise TypeError(
+                f"prior must have a logpdf, like scipy.stats.lognorm(0.5), got {self.prior!r}"
+            )
+
+    def __repr__(self) -> str:
+        start = [] if self.start is None else [show(self.start)]
+        options = {"bounds": self.bounds, "prior": self.prior}
+        return f"Free({', '.join(start + show_given(options))})"
+
+
+@dataclass(frozen=True)
+class Guess:
+    """How to search for one parameter: the starts worth trying, and the limits.
+
+    `stride` is about how far its logarithm can move before the fit changes altogether.
+    """
+
+    starts: tuple[float, ...]
+    low: float
+    high: float
+    stride: float = 1.0
+    prior: Any = None
+    asked: bool = False  # whether a `Free` asked for it to be learned
+
+    def steered(self, given: Parameter) -> Parameter:
+        """What to do with a parameter: keep a number, and search for anything else."""
+        if given is None:
+            return self
+        if not isinstance(given, Free):
+            return given
+        starts = self.starts if given.start is None else (given.start,)
+        low, high = given.bounds or (0, np.inf)
+        if given.prior is not None:
+            # Just inside the support, where the density and its slope are finite.
+            least, greatest = given.prior.support()
+            low, high = max(low, least * (1 + 1e-4)), min(high, greatest * (1 - 1e-4))
+            starts += (given.prior.median(),) if given.start is None else ()
+        if given.start is None and 0 < low < high < np.inf:
+            starts += tuple(np.geomspace(low, high, 5)[1:-1])
+        starts = tuple(dict.fromkeys(np.clip(starts, low, high).tolist()))
+        low = low or min(self.low, min(starts) / 100)
+        high = high if high < np.inf else max(self.high, max(starts) * 100)
+        return replace(self, starts=starts, low=low, high=high, prior=given.prior, asked=True)
+
+
+def as_parameter(value: Any, name: str, *, or_zero: bool = False) -> Parameter:
+    """A checked parameter. A sequence becomes a tuple of them."""
+    if value is None or isinstance(value, Free):
+        return value
+    if np.ndim(value) == 1 and len(value):
+        entries = tuple(as_parameter(entry, name, or_zero=or_zero) for entry in value)
+        return entries if len(entries) > 1 else entries[0]
+    return as_positive(value, name, or_zero=or_zero)
+
+
+def show(value: Any) -> str:
+    """A parameter as it appears in a repr."""
+    if isinstance(value, tuple):
+        return f"({', '.join(map(show, value))})"
+    return f"{value:.4g}" if isinstance(value, float) else repr(value)
+
+
+def show_given(values: dict[str, Any]) -> list[str]:
+    """`name=value` for each value that was not left out."""
+    return [f"{name}={show(value)}" for name, value in values.items() if value is not None]

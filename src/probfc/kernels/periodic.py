@@ -1,0 +1,163 @@
+"""Kernels for functions that repeat, exactly or roughly."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebder, chebval
+from scipy.special import ive
+
+from probfc._checks import Array, as_count
+from probfc.kernels.formula import Formula
+from probfc.kernels.kernel import Pullback
+from probfc.kernels.pairs import Pairs, dot
+from probfc.kernels.parameters import Free, Guess, Parameter
+from probfc.kernels.starts import Scales
+
+
+class Phase:
+    """The angle φ = π (x − x′) / period of each pair.
+
+    Its sine and cosine follow from those of x and x′ alone: 2n slow calls in place of n².
+    """
+
+    def __init__(self, pairs: Pairs, period: float) -> None:
+        centre = pairs.b.flat[0]  # keeps the angles small when x is far from 0
+        self.a, self.b = (np.pi / period * (x[..., 0] - centre) for x in (pairs.a, pairs.b))
+        self.sin_a, self.cos_a = np.sin(self.a), np.cos(self.a)
+        self.sin_b, self.cos_b = np.sin(self.b), np.cos(self.b)
+
+    def angle(self) -> Array:
+        return self.a - self.b
+
+    def sin(self) -> Array:
+        return self.sin_a * self.cos_b - self.cos_a * self.sin_b
+
+    def cos(self) -> Array:
+        return self.cos_a * self.cos_b + self.sin_a * self.sin_b
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Periodic(Formula):
+    """a² exp(−2 sin²(πr / period) / ℓ²): functions that repeat exactly, on one column.
+
+    The lengthscale has no unit: a small one allows a spiky season. With `harmonics=J` the kernel
+    is this formula's cosine series cut at J, which the Kalman solver can take.
+
+    >>> Periodic(period=7.0)([0], [3.5, 7, 14]).round(3)
+    array([[0.135, 1.   , 1.   ]])
+    """
+
+    amplitude: Parameter = None
+    lengthscale: Parameter = None
+    period: Parameter = None
+    harmonics: int | None = None
+
+    learnable = ("amplitude", "lengthscale", "period")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.harmonics is not None:
+            object.__setattr__(self, "harmonics", as_count(self.harmonics, "harmonics"))
+
+    def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
+        self.require_one_column(pairs.features)
+        phase = Phase(pairs, self.period)
+        return self._whole(phase) if self.harmonics is None else self._cut(phase, self.harmonics)
+
+    def _whole(self, phase: Phase) -> tuple[Array, Pullback]:
+        sin, z = phase.sin(), self.lengthscale**-2
+        K = self.amplitude**2 * np.exp(-2 * z * sin**2)
+
+        def pullback(W: Array) -> list[float]:
+            WK = W * K
+            slope = 4 * z * WK * sin
+            return [2 * WK.sum(), dot(slope, sin), dot(slope, phase.cos() * phase.angle())]
+
+        return K, pullback
+
+    def _cut(self, phase: Phase, harmonics: int) -> tuple[Array, Pullback]:
+        sin, (w, dw) = phase.sin(), self.cosine_weights(harmonics)
+        # cos(j · 2φ) is the j-th Chebyshev polynomial of c = cos 2φ.
+        c = 1 - 2 * sin**2
+        K = chebval(c, w)
+
+        def pullback(W: Array) -> list[float]:
+            by_period = chebval(c, chebder(w)) * (4 * sin * phase.cos() * phase.angle())
+            return [2 * dot(W, K), dot(W, chebval(c, dw)), dot(W, by_period)]
+
+        return K, pullback
+
+    def cosine_weights(self, harmonics: int) -> tuple[Array, Array]:
+        """The wⱼ of k = Σⱼ wⱼ cos(2πj r / period), and their derivatives in log ℓ.
+
+        wⱼ = 2a² e^(−z) Iⱼ(z) with z = 1/ℓ² and I the modified Bessel function; w₀ is half that.
+        """
+        j, z = np.arange(harmonics + 1), self.lengthscale**-2
+        size = self.amplitude**2 * np.where(j == 0, 1, 2)
+        return size * ive(j, z), size * z * (2 * ive(j, z) - ive(j - 1, z) - ive(j + 1, z))
+
+    def guesses(self, scales: Scales) -> dict[str, Any]:
+        self.require_one_column(scales.x.shape[1])
+        guesses = {"amplitude": scales.amplitude(), "lengthscale": Guess((1.0,), 1e-3, 1e3)}
+        if self.period is None or isinstance(self.period, Free):
+            guesses["period"] = scales.period(self.period)
+        return guesses
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SpectralMixture(Formula):
+    """Σ a² exp(−r² / 2ℓ²) cos(2πr / period) over components (Wilson and Adams, 2013).
+
+    Each component is a wave that loses its phase over ℓ. With enough of them, any stationary
+    kernel on one column is approached. Each parameter has one entry a component.
+
+    >>> SpectralMixture(components=2, period=(2.0, 4.0), lengthscale=1e6)([0], [0, 2, 4]).round(3)
+    array([[2., 0., 2.]])
+    """
+
+    components: int = 3
+    amplitude: Parameter = None
+    lengthscale: Parameter = None
+    period: Parameter = None
+
+    learnable = vectors = ("amplitude", "lengthscale", "period")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "components", as_count(self.components, "components"))
+        for name in self.learnable:
+            value = getattr(self, name)
+            if isinstance(value, tuple) and len(value) != self.components:
+                raise ValueError(
+                    f"{name} has {len(value)} entries for {self.components} components"
+                )
+            if not isinstance(value, tuple) and self.components > 1:
+                object.__setattr__(self, name, (value,) * self.components)
+
+    def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
+        self.require_one_column(pairs.features)
+        waves = []
+        for a, ell, period in zip(*(self.per_feature(n, self.components) for n in self.learnable)):
+            s, phase = pairs.squares[0] / ell**2, Phase(pairs, period / 2)
+            envelope = a**2 * np.exp(-0.5 * s)
+            waves.append((envelope * phase.cos(), s, envelope, phase))
+
+        def pullback(W: Array) -> list[float]:
+            rows = [
+                (2 * dot(W, K), dot(W * K, s), dot(W * envelope, phase.sin() * phase.angle()))
+                for K, s, envelope, phase in waves
+            ]
+            return np.transpose(rows).ravel().tolist()
+
+        return np.sum([wave[0] for wave in waves], axis=0), pullback
+
+    def guesses(self, scales: Scales) -> dict[str, Any]:
+        self.require_one_column(scales.x.shape[1])
+        each = [replace(scales, rank=rank) for rank in range(self.components)]
+        periods = self.per_feature("period", self.components)
+        return {
+            "amplitude": (scales.amplitude(),) * self.components,
+            "lengthscale": scales.lengthscales() * self.components,
+            "period": tuple(own.period(given) for own, given in zip(each, periods)),
+        }
