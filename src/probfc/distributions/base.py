@@ -112,6 +112,11 @@ class Distribution:
         """Minus the log of the density at `y`, or of the probability for counts."""
         self._refuse("density, and so no log_score")
 
+    def mean_distance(self, y: ArrayLike) -> Array:
+        """E|Y - y|: how far the outcome is expected to fall from `y`."""
+        d, y = self._against(y)
+        return d._distance(y)[()]
+
     def wis(self, y: ArrayLike, taus: ArrayLike) -> Array:
         """The weighted interval score of the quantiles at `taus`."""
         return scoring.weighted_interval_score(y, self.quantile(np.atleast_1d(taus)), taus)
@@ -158,10 +163,8 @@ class Distribution:
         return part
 
     def __repr__(self) -> str:
-        with np.printoptions(precision=4, threshold=8, edgeitems=2, legacy="1.25"):
-            names = [name for name in self._arrays + self._settings if name[0] != "_"]
-            fields = [f"{name}={' '.join(str(getattr(self, name)).split())}" for name in names]
-        return f"{type(self).__name__}({', '.join(fields)}, shape={self.shape})"
+        fields = describe({name: getattr(self, name) for name in self._arrays + self._settings})
+        return f"{type(self).__name__}({fields}, shape={self.shape})"
 
     # What a form supplies. Arguments are checked arrays, and y broadcasts against the batch.
 
@@ -174,6 +177,12 @@ class Distribution:
     def _jump(self, y: Array) -> tuple[Array, Array]:
         at = self._cdf(y)
         return (self._cdf(np.ceil(y) - 1) if self._counts else at), at
+
+    def _distance(self, y: Array) -> Array:
+        return self._integrate(lambda gap, _: np.abs(gap), y)
+
+    def _knots(self) -> Array:
+        return self._quantile(LADDER)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:
         self._refuse("draws")
@@ -216,9 +225,16 @@ class Distribution:
         flat = d._map(lambda array: array.reshape(-1, *array.shape[len(d.shape) :]))
         y, owner = np.broadcast_arrays(y, np.arange(len(flat)).reshape(d.shape))
         owner = owner.ravel()
-        knots = flat._quantile(LADDER)[owner]
+        knots = flat._knots().clip(-1e150, 1e150)[owner]  # squares must stay finite
 
         def cdf(case: Array, x: Array) -> Array:
             return flat[owner[case]]._cdf(x)
 
         return integrate_gap(integrand, y.ravel(), cdf, knots, d._counts).reshape(y.shape)[()]
+
+
+def describe(fields: dict[str, Any]) -> str:
+    """The public fields on one line, with long arrays cut short."""
+    with np.printoptions(precision=4, threshold=8, edgeitems=2):
+        text = ", ".join(f"{name}={value!s}" for name, value in fields.items() if name[0] != "_")
+    return " ".join(text.split())

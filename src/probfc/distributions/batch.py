@@ -1,6 +1,7 @@
 """Many forecasts of one form as a single batch, so that they are scored in one call."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ def stack(distributions: Iterable[Distribution]) -> Distribution:
     >>> stack([pf.Normal([0, 1], 1), pf.Normal([2, 3], 1)]).shape
     (2, 2)
     """
-    parts = list(distributions)
+    parts = [as_distribution(d, "each of distributions") for d in distributions]
     if not parts:
         raise ValueError("distributions is empty; give at least one")
     forms = [_form(d) for d in parts]
@@ -29,9 +30,18 @@ def stack(distributions: Iterable[Distribution]) -> Distribution:
 
 
 def _form(d: Distribution) -> tuple[object, ...]:
-    if not isinstance(d, Distribution):
-        raise TypeError(f"distributions must hold Distributions, got {type(d).__name__}")
     if isinstance(d, Warped):
         return (d.name, *_form(d.base))
     settings = [np.asarray(getattr(d, name)).tolist() for name in d._settings]
     return (type(d).__name__, getattr(d, d._arrays[0]).shape, *settings)
+
+
+def as_distribution(forecast: Any, name: str = "forecast") -> Distribution:
+    """A Distribution, or the one inside a Forecast."""
+    d = getattr(forecast, "distribution", forecast)
+    if not isinstance(d, Distribution):
+        raise TypeError(
+            f"{name} must be a Forecast or a Distribution, got {type(forecast).__name__}; wrap "
+            "draws in pf.Samples, or a scipy distribution in pf.Parametric"
+        )
+    return d

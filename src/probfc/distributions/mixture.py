@@ -14,8 +14,9 @@ from probfc import scoring
 from probfc._checks import Array
 from probfc.distributions.base import Distribution
 from probfc.distributions.joint import Sampler
-from probfc.scoring._cases import as_components, blocks
-from probfc.scoring.crps import standardized
+from probfc.scoring._blocks import blocks
+from probfc.scoring._cases import as_components
+from probfc.scoring.closed_forms import mean_absolute_normal, standardized
 
 
 class Mixture(Distribution):
@@ -56,6 +57,9 @@ class Mixture(Distribution):
 
     def log_score(self, y: ArrayLike) -> Array:
         return scoring.log_score_mixture(y, mu=self.mu, sigma=self.sigma, weights=self.weights)
+
+    def _distance(self, y: Array) -> Array:
+        return np.vecdot(self.weights, mean_absolute_normal(self.mu - y[..., None], self.sigma))
 
     def _cdf(self, y: Array) -> Array:
         each = ndtr(standardized(y[..., None], self.mu, self.sigma))

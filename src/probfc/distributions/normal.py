@@ -13,9 +13,8 @@ from probfc import scoring
 from probfc._checks import Array, as_array, refuse_where
 from probfc.distributions.base import Distribution
 from probfc.distributions.joint import Sampler
-from probfc.scoring._cases import as_spread, paired
-from probfc.scoring.crps import standardized
-from probfc.scoring.logarithmic import as_freedom
+from probfc.scoring._cases import as_freedom, as_spread, paired
+from probfc.scoring.closed_forms import mean_absolute_normal, standardized
 
 
 class _Bell(Distribution):
@@ -56,6 +55,9 @@ class Normal(_Bell):
 
     def log_score(self, y: ArrayLike) -> Array:
         return scoring.log_score_gaussian(y, mu=self.mu, sigma=self.sigma)
+
+    def _distance(self, y: Array) -> Array:
+        return mean_absolute_normal(self.mu - y, self.sigma)
 
     def _quantile(self, taus: Array) -> Array:
         return self.mu[..., None] + self.sigma[..., None] * ndtri(taus)

@@ -4,6 +4,7 @@ scipy supplies the CDF, quantiles, density and draws. The CRPS has a closed form
 log-normal and Student-t families; for the others it is the integral of the CDF.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from probfc import scoring
 from probfc._checks import Array, as_array
-from probfc.distributions.base import Distribution
+from probfc.distributions.base import Distribution, describe
 from probfc.scoring._cases import paired
 
 
@@ -26,10 +27,12 @@ class Parametric(Distribution):
 
     _arrays = ("parameters",)
     _inner = 1
-    _settings = ("_name",)
+    _settings = ("_identity",)
     parameters: Array
 
     def __init__(self, frozen: Any) -> None:
+        if getattr(frozen, "numargs", None) == 0:  # such as a histogram, which has no parameters
+            frozen = frozen.freeze()
         if not hasattr(frozen, "dist") or not hasattr(frozen, "kwds"):
             raise TypeError(
                 "Parametric takes a scipy distribution with its parameters filled in, such as "
@@ -37,8 +40,11 @@ class Parametric(Distribution):
             )
         self.family = frozen.dist
         self._name = self.family.name
-        self._discrete = hasattr(self.family, "pmf")
-        defaults = {"loc": 0} if self._discrete else {"loc": 0, "scale": 1}
+        # Two families of one name are the same, unless they were built from a table of values.
+        tabulated = hasattr(self.family, "xk") or type(self.family).__name__ == "rv_histogram"
+        self._identity = id(self.family) if tabulated else self._name
+        self._counts = hasattr(self.family, "pmf")
+        defaults = {"loc": 0} if self._counts else {"loc": 0, "scale": 1}
         self.names = (*(self.family.shapes or "").replace(",", " ").split(), *defaults)
         given = defaults | dict(zip(self.names, frozen.args)) | frozen.kwds
         arrays = paired(**{name: as_array(given[name], name) for name in self.names})
@@ -48,9 +54,8 @@ class Parametric(Distribution):
         if invalid.any():
             first = dict(zip(self.names, self.parameters[invalid][0].tolist()))
             raise ValueError(f"scipy.stats.{self._name} does not allow the parameters {first}")
-        if self._discrete and (np.any(arrays[-1] % 1) or np.any(getattr(self.family, "xk", 0) % 1)):
+        if self._counts and (np.any(arrays[-1] % 1) or np.any(getattr(self.family, "xk", 0) % 1)):
             raise ValueError("a discrete family must live on whole numbers; use pf.Samples")
-        self._counts = self._discrete
 
     @property
     def mean(self) -> Array:
@@ -75,13 +80,16 @@ class Parametric(Distribution):
         return -d._call(self.family.logpmf if self._counts else self.family.logpdf, y)
 
     def __repr__(self) -> str:
-        with np.printoptions(precision=4, threshold=8, edgeitems=2, legacy="1.25"):
-            columns = zip(self.names, np.moveaxis(self.parameters, -1, 0))
-            fields = ", ".join(f"{name}={' '.join(str(p).split())}" for name, p in columns)
+        fields = describe(dict(zip(self.names, np.moveaxis(self.parameters, -1, 0))))
         return f"Parametric({self._name}({fields}), shape={self.shape})"
 
     def _quantile(self, taus: Array) -> Array:
         return self[..., None]._call(self.family.ppf, taus)
+
+    def _knots(self) -> Array:
+        # Some families warn that their far quantiles are rough, which does no harm to a knot.
+        with warnings.catch_warnings(action="ignore"):
+            return super()._knots()
 
     def _cdf(self, y: Array) -> Array:
         return self._call(self.family.cdf, np.floor(y) if self._counts else y)

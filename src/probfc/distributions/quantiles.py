@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from probfc import scoring
 from probfc._checks import Array, as_array, as_level, refuse_where
 from probfc.distributions.base import Distribution
-from probfc.scoring._cases import as_taus, paired
-from probfc.scoring.quantile import as_bounds
+from probfc.scoring._cases import as_bounds, as_taus, paired
 
 SAME_LEVEL = 1e-9  # levels this close differ by rounding alone, as 0.1 + 0.2 and 0.3 do
 
@@ -58,6 +57,9 @@ class Quantiles(Distribution):
         if taus is None:
             return scoring.weighted_interval_score(y, self.values, self.taus)
         return super().wis(y, taus)
+
+    def _distance(self, y: Array) -> Array:
+        self._refuse("expected distance or cost")
 
     def _quantile(self, taus: Array) -> Array:
         nearest = self.taus[np.abs(taus[:, None] - self.taus).argmin(axis=1)]

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from probfc import scoring
 from probfc._checks import Array, as_array
 from probfc.distributions.base import Distribution
-from probfc.scoring._cases import blocks, paired_shapes
+from probfc.scoring._blocks import blocks, in_blocks
+from probfc.scoring._cases import as_rows, paired_shapes
 
 
 class Samples(Distribution):
@@ -31,7 +32,7 @@ class Samples(Distribution):
     draws: Array
 
     def __init__(self, draws: ArrayLike) -> None:
-        draws = as_array(draws, "draws", infinite=True)  # a first passage may never come
+        draws = as_array(draws, "draws")
         if draws.ndim == 0:
             raise ValueError("draws is one number, with no axis of members; use pf.Point")
         self._keep(draws)
@@ -44,7 +45,7 @@ class Samples(Distribution):
     def std(self) -> Array:
         with np.errstate(invalid="ignore"):
             std = self.draws.std(axis=-1)
-        return np.where(np.isnan(std), np.inf, std)[()]  # NaN comes from infinite members only
+        return np.where(np.isnan(std), np.inf, std)[()]  # a passage that never comes gives NaN
 
     def crps(self, y: ArrayLike, *, fair: bool = False) -> Array:
         """The CRPS of the members; `fair` is as in `scoring.crps_ensemble`."""
@@ -59,6 +60,10 @@ class Samples(Distribution):
         for block in blocks(len(rows), m):
             result[block] = np.sort(rows[block])[:, ranks]
         return result.reshape(*self.shape, len(taus))
+
+    def _distance(self, y: Array) -> Array:
+        y, draws = as_rows(y, self.draws, "draws")
+        return in_blocks(lambda y, x: np.abs(x - y[:, None]).mean(axis=1), y.shape, y, draws)
 
     def _cdf(self, y: Array) -> Array:
         return self._share(y, np.less_equal)
@@ -115,12 +120,8 @@ class Paths(Samples):
 
     def map(self, f: Callable[[Array], float]) -> Samples:
         """`f` of each path: it takes the steps of one future and returns one number."""
-        futures = np.moveaxis(self.draws, -2, -1)
-        values = as_array(
-            [f(path.copy()) for path in futures.reshape(-1, self.shape[-1])],
-            "f(path)",
-            infinite=True,
-        )
+        futures = np.moveaxis(self.draws, -2, -1).copy()
+        values = as_array([f(path) for path in futures.reshape(-1, self.shape[-1])], "f(path)")
         if values.ndim != 1:
             raise ValueError(f"f must return one number for a path, got shape {values.shape[1:]}")
         return Samples(values.reshape(futures.shape[:-1]))
@@ -130,7 +131,9 @@ class Paths(Samples):
         level = as_array(level, "level")
         shape, _ = paired_shapes(level=level.shape, paths=self.shape)
         reached = self.draws >= level.reshape(*shape, 1)
-        return Samples(np.where(reached.any(axis=-2), reached.argmax(axis=-2) + 1, np.inf))
+        passage = object.__new__(Samples)  # the only draws that may be infinite
+        passage._keep(np.where(reached.any(axis=-2), reached.argmax(axis=-2) + 1, np.inf))
+        return passage
 
     def energy_score(self, y: ArrayLike, *, fair: bool = False) -> Array:
         """The energy score of the paths at the outcomes `y` (..., steps)."""
@@ -138,14 +141,9 @@ class Paths(Samples):
 
     def __getitem__(self, index: Any) -> Self:
         part = super().__getitem__(index)
-        # Picking one step leaves no axis of steps, and other axes must not be taken for it.
+        # If the last axis no longer runs over different steps, it must not be summed as a path.
         step = np.broadcast_to(np.arange(self.shape[-1]), self.shape)[index]
-        parts = index if isinstance(index, tuple) else (index,)
-        one_step = np.ndim(step) == 0 or (
-            isinstance(parts[-1], int | np.integer)
-            and (len(parts) >= len(self.shape) or any(p is Ellipsis for p in parts))
-        )
-        if one_step:
+        if not step.ndim or (step.size and np.bincount(step[(0,) * (step.ndim - 1)]).max() > 1):
             part.__class__ = Samples  # type: ignore[assignment]
         return part
 
@@ -155,43 +153,3 @@ class Paths(Samples):
         rounds, rest = divmod(n, m)
         chosen = np.concatenate([np.tile(np.arange(m), rounds), rng.choice(m, rest, replace=False)])
         return self.draws[..., rng.permutation(chosen)]
-
-
-class Point(Distribution):
-    """A forecast with no spread. Its CRPS is the absolute error.
-
-    >>> print(Point(5).crps(7))
-    2.0
-    """
-
-    _arrays = ("value",)
-    _instead = "use crps, or give it a spread with pf.conformal"
-    _joint = True
-    value: Array
-
-    def __init__(self, value: ArrayLike) -> None:
-        self._keep(as_array(value, "value"))
-
-    @property
-    def mean(self) -> Array:
-        return self.value[()]
-
-    @property
-    def std(self) -> Array:
-        return np.zeros(self.shape)[()]
-
-    def crps(self, y: ArrayLike) -> Array:
-        d, y = self._against(y)
-        return np.abs(y - d.mean)
-
-    def _quantile(self, taus: Array) -> Array:
-        return self.value[..., None].repeat(len(taus), axis=-1)
-
-    def _cdf(self, y: Array) -> Array:
-        return 1.0 * (self.value <= y)
-
-    def _jump(self, y: Array) -> tuple[Array, Array]:
-        return 1.0 * (self.value < y), self._cdf(y)
-
-    def _sample(self, n: int, rng: np.random.Generator) -> Array:
-        return self.value[..., None].repeat(n, axis=-1)

@@ -3,7 +3,8 @@
     quantile of Y = g(quantile of Z),    P(Y ≤ y) = P(Z ≤ g⁻¹(y)).
 
 Quantiles and draws pass through g, but the mean and the CRPS do not: exp(N(0, 1)) has mean e^½.
-They are integrals of the CDF of Y.
+They are integrals of the CDF of Y. For the exponential of a Student-t those integrals diverge,
+through outcomes too rare to be seen, so they stop at the 0.9999 quantile.
 """
 
 from collections.abc import Callable
@@ -16,9 +17,11 @@ from numpy.typing import ArrayLike
 from probfc import scoring
 from probfc._checks import Array
 from probfc.distributions.base import Distribution
-from probfc.distributions.normal import Normal
+from probfc.distributions.normal import Normal, StudentT
+from probfc.distributions.point import Point
 from probfc.distributions.quantiles import Interval, Quantiles
-from probfc.distributions.samples import Point, Samples
+from probfc.distributions.samples import Samples
+from probfc.scoring._cases import as_outcomes
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ WARPS = {
         lambda z: np.maximum(np.ceil(z - 0.5), 0), lambda y: np.floor(y) + 0.5, np.ones_like, 0
     ),
 }
+EXPONENTIALS = ("exp", "expm1")
 
 
 def warp(d: Distribution, name: str) -> Distribution:
@@ -52,17 +56,10 @@ def warp(d: Distribution, name: str) -> Distribution:
     if name not in WARPS:
         raise ValueError(f"name must be one of {list(WARPS)}, got {name!r}")
     if isinstance(d, Interval):
-        # An empty interval stays as it is: flat stretches of g could make its ends meet.
-        lower, upper = (
-            np.where(d.lower > d.upper, empty, _forward(name, end))
-            for end, empty in ((d.lower, np.inf), (d.upper, -np.inf))
-        )
-        crossed = _forward(name, d.lower) > _forward(name, d.upper)
-        return Interval(
-            np.where(crossed, _forward(name, d.lower), lower),
-            np.where(crossed, _forward(name, d.upper), upper),
-            d.alpha,
-        )
+        lower, upper = _forward(name, d.lower), _forward(name, d.upper)
+        # Where g is flat, the ends of an empty interval would meet and enclose a point.
+        met = (d.lower > d.upper) & (lower == upper)
+        return Interval(lower, np.where(met, np.nextafter(upper, -np.inf), upper), d.alpha)
     if isinstance(d, Point | Samples | Quantiles):
         return d._map(lambda array: array if array.dtype == bool else _forward(name, array))
     return Warped(d, name)
@@ -88,17 +85,23 @@ class Warped(Distribution):
 
     @property
     def mean(self) -> Array:
+        if normal := self._log_normal():
+            return _forward(self.name, normal.mu + normal.sigma**2 / 2)
         # E[Y] = c + ∫ (1{x ≥ c} - F(x)) dx, for any c.
         median = self.median
         return median + self._integrate(lambda gap, _: gap, median)
 
     @property
     def std(self) -> Array:
+        if normal := self._log_normal():
+            variance = normal.sigma**2
+            return _forward("exp", normal.mu + variance) * np.sqrt(-np.expm1(-variance))
         return np.sqrt(self._integrate(lambda gap, offset: 2 * offset * gap, self.mean))
 
     def crps(self, y: ArrayLike) -> Array:
-        if self.name == "exp" and isinstance(self.base, Normal):
-            return scoring.crps_lognormal(y, mu=self.base.mu, sigma=self.base.sigma)
+        if normal := self._log_normal():
+            shifted = as_outcomes(y) - WARPS[self.name].floor
+            return scoring.crps_lognormal(shifted, mu=normal.mu, sigma=normal.sigma)
         return super().crps(y)
 
     def log_score(self, y: ArrayLike) -> Array:
@@ -113,6 +116,18 @@ class Warped(Distribution):
 
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.base[index], self.name)
+
+    def _log_normal(self) -> Normal | None:
+        """The base, if this is a (shifted) log-normal, for which there are closed forms."""
+        return self.base if self.name in EXPONENTIALS and isinstance(self.base, Normal) else None
+
+    def _knots(self) -> Array:
+        knots, root = _forward(self.name, self.base._knots()), self.base
+        while isinstance(root, Warped):
+            root = root.base
+        if self.name in EXPONENTIALS and isinstance(root, StudentT):
+            return np.minimum(knots, self._quantile(np.array([0.9999])))
+        return knots
 
     def _inverse(self, y: Array) -> Array:
         g = WARPS[self.name]

@@ -5,13 +5,15 @@ decides how to average; an outcome of NaN is unobserved and scores NaN. Nothing 
 repaired: a forecast is scored as it was given.
 """
 
-from probfc.scoring.crps import (
-    crps_ensemble,
-    crps_gaussian,
-    crps_lognormal,
-    crps_mixture,
-    crps_student_t,
+from probfc.scoring.calibration import (
+    diagnose_histogram,
+    diagnose_pit,
+    pit_histogram,
+    rank_histogram,
+    uniform_band,
 )
+from probfc.scoring.closed_forms import crps_gaussian, crps_lognormal, crps_mixture, crps_student_t
+from probfc.scoring.crps import crps_ensemble
 from probfc.scoring.energy import energy_score
 from probfc.scoring.integral import crps_integral
 from probfc.scoring.logarithmic import log_score_gaussian, log_score_mixture, log_score_student_t
@@ -27,6 +29,8 @@ __all__ = [
     "crps_lognormal",
     "crps_mixture",
     "crps_student_t",
+    "diagnose_histogram",
+    "diagnose_pit",
     "energy_score",
     "interval_score",
     "interval_width",
@@ -35,9 +39,12 @@ __all__ = [
     "log_score_student_t",
     "mase",
     "pinball",
+    "pit_histogram",
     "quantile_coverage",
+    "rank_histogram",
     "scaled_pinball",
     "sharpness",
+    "uniform_band",
     "weighted_interval_score",
     "weighted_quantile_loss",
 ]

@@ -1,7 +1,4 @@
-"""Pairing each outcome with its forecast, and walking over the pairs in blocks."""
-
-import math
-from collections.abc import Callable, Iterator
+"""Reading outcomes and forecasts, and pairing each outcome with its own forecast."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +6,6 @@ from numpy.typing import ArrayLike
 from probfc._checks import Array, as_array, as_floats, as_levels, refuse_where
 
 Shape = tuple[int, ...]
-
-BLOCK = 2**15  # floats in a block: a few such arrays stay in the processor's cache
 
 
 def paired_shapes(**shapes: Shape) -> list[Shape]:
@@ -50,6 +45,19 @@ def as_spread(values: ArrayLike, name: str) -> Array:
     return spread
 
 
+def as_freedom(df: ArrayLike) -> Array:
+    """Degrees of freedom."""
+    df = as_array(df, "df")
+    refuse_where(df <= 0, df, "df", "it must be positive")
+    return df
+
+
+def as_bounds(lower: ArrayLike, upper: ArrayLike) -> dict[str, Array]:
+    """The ends of intervals, which may be infinite or crossed."""
+    bounds = {"lower": lower, "upper": upper}
+    return {name: as_array(bound, name, infinite=True) for name, bound in bounds.items()}
+
+
 def as_taus(taus: ArrayLike, q: Array, name: str) -> Array:
     """The levels of the quantiles on the last axis of `q`."""
     levels = np.atleast_1d(as_levels(taus, "taus"))
@@ -67,7 +75,10 @@ def as_components(
     """The means, deviations and weights of a mixture, in one shape, with components last."""
     mu, sigma = np.atleast_1d(as_array(mu, "mu")), as_spread(sigma, "sigma")
     shares = np.ones(()) if weights is None else as_spread(weights, "weights")
-    mu, sigma, shares = np.broadcast_arrays(*paired(mu=mu, sigma=sigma, weights=shares))
+    shapes = {"mu": mu.shape, "sigma": sigma.shape, "weights": shares.shape}
+    if paired_shapes(**shapes) != list(shapes.values()):
+        raise ValueError(f"the components must be on the last axis of each, got shapes {shapes}")
+    mu, sigma, shares = np.broadcast_arrays(mu, sigma, shares)
     total = shares.sum(axis=-1, keepdims=True)
     if weights is not None:
         sums = total[..., 0]
@@ -89,36 +100,9 @@ def as_rows(y: ArrayLike, values: ArrayLike, name: str) -> tuple[Array, Array]:
     return np.broadcast_to(y, shape), np.broadcast_to(values, (*shape, values.shape[-1]))
 
 
-def blocks(cases: int, floats_per_case: int) -> Iterator[slice]:
-    """Slices that cut the cases into cache-sized blocks."""
-    size = max(1, BLOCK // floats_per_case)
-    return (slice(start, start + size) for start in range(0, cases, size))
-
-
-def in_blocks(score: Callable[..., Array], shape: Shape, *arrays: Array) -> Array:
-    """`score(*arrays)` for cases of that `shape`, without temporaries the size of the input."""
-    cases = math.prod(shape)
-    rows = [array.reshape(cases, *array.shape[len(shape) :]) for array in arrays]
-    result = np.empty(cases)
-    for block in blocks(cases, max(array[0].size for array in rows)):
-        result[block] = score(*(array[block] for array in rows))
-    return result.reshape(shape)[()]
-
-
-def elementwise(score: Callable[..., Array], **arrays: Array) -> Array:
-    """`score` of arrays that hold one number for each case."""
-    cases = paired(**arrays)
-    if max(array.size for array in cases) <= BLOCK:
-        return score(*cases)[()]
-    cases = list(np.broadcast_arrays(*cases))
-    return in_blocks(score, cases[0].shape, *cases)
-
-
-def by_row(score: Callable[..., Array], y: Array, values: Array, name: str) -> Array:
-    """`score` of the outcomes and forecasts from `as_rows`, which must be finite."""
-    with np.errstate(invalid="ignore"):
-        result = in_blocks(score, y.shape, y, values)
-    # A bad forecast spoils its score, so the large array is searched only if the small one says so.
-    if not np.isfinite(result).all():
-        as_array(values, name)
-    return result
+def as_mixtures(
+    y: ArrayLike, mu: ArrayLike, sigma: ArrayLike, weights: ArrayLike | None
+) -> list[Array]:
+    """Outcomes (...) and the components (..., k) of their mixtures, over the same cases."""
+    rows = [as_rows(y, part, "mu") for part in as_components(mu, sigma, weights)]
+    return [rows[0][0], *(part for _, part in rows)]

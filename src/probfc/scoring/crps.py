@@ -1,4 +1,4 @@
-"""The continuous ranked probability score, in closed form and for ensembles.
+"""The continuous ranked probability score.
 
 The CRPS of a forecast F at the outcome y can be written in three equal ways:
 
@@ -6,26 +6,16 @@ The CRPS of a forecast F at the outcome y can be written in three equal ways:
     2 ∫ pinball(y, F⁻¹(τ), τ) dτ       the quantile form, `weighted_interval_score`
     E|X - y| - ½ E|X - X'|             the kernel form, for independent draws X and X' from F
 
-Everything here evaluates the kernel form. The score has the units of y, and for a point forecast
-it is the absolute error.
+The score has the units of y, and for a point forecast it is the absolute error. For an ensemble,
+the kernel form is a mean over members less a mean over pairs of them.
 """
-
-import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import erf, erfc, ndtr, poch, stdtr
 
-from probfc._checks import Array, as_array, refuse_where
-from probfc.scoring._cases import (
-    as_components,
-    as_outcomes,
-    as_rows,
-    as_spread,
-    by_row,
-    elementwise,
-    in_blocks,
-)
+from probfc._checks import Array
+from probfc.scoring._blocks import by_row, minus_outcome
+from probfc.scoring._cases import as_rows
 
 
 def crps_ensemble(y: ArrayLike, members: ArrayLike, *, fair: bool = False) -> Array:
@@ -45,7 +35,7 @@ def crps_ensemble(y: ArrayLike, members: ArrayLike, *, fair: bool = False) -> Ar
     ones = np.ones(m)
 
     def score(y: Array, members: Array) -> Array:
-        errors = members - y[:, None]
+        errors = minus_outcome(members, y)
         errors.sort()
         half_spread = errors @ spread_weights
         return np.abs(errors, out=errors) @ ones / m - half_spread
@@ -58,99 +48,3 @@ def count_pairs(m: int, fair: bool) -> int:
     if fair and m < 2:
         raise ValueError("fair=True needs at least two members, got 1")
     return m * (m - 1) if fair else m * m
-
-
-def crps_gaussian(y: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike) -> Array:
-    """CRPS of N(mu, sigma²): σ (z (2Φ(z) - 1) + 2φ(z) - 1/√π), with z = (y - μ) / σ.
-
-    >>> print(crps_gaussian(1, mu=0.3, sigma=1.5).round(6))
-    0.478549
-    """
-
-    def score(y: Array, mu: Array, sigma: Array) -> Array:
-        return mean_absolute_normal(y - mu, sigma) - sigma / math.sqrt(math.pi)
-
-    mu, sigma = as_array(mu, "mu"), as_spread(sigma, "sigma")
-    return elementwise(score, y=as_outcomes(y), mu=mu, sigma=sigma)
-
-
-def mean_absolute_normal(mu: Array, sigma: Array) -> Array:
-    """E|X| for X ~ N(mu, sigma²)."""
-    distance = np.abs(mu)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        # The cap changes no digit, and takes in sigma = 0, where the ratio is inf or NaN.
-        w = np.fmin(distance / (math.sqrt(2) * sigma), 10)
-    return distance * erf(w) + math.sqrt(2 / math.pi) * sigma * np.exp(-w * w)
-
-
-def crps_mixture(
-    y: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike, weights: ArrayLike | None = None
-) -> Array:
-    """CRPS of a mixture of normals, with components on the last axis (Grimit et al., 2006).
-
-    >>> print(crps_mixture(0.5, mu=[-1, 2], sigma=[0.5, 1], weights=[0.3, 0.7]).round(6))
-    0.608777
-    """
-    mu, sigma, weights = as_components(mu, sigma, weights)
-    y, mu, sigma, weights = (
-        *as_rows(y, mu, "mu"),
-        as_rows(y, sigma, "")[1],
-        as_rows(y, weights, "")[1],
-    )
-
-    def score(y: Array, mu: Array, sigma: Array, w: Array) -> Array:
-        # X - y and X - X' are mixtures of normals too. First, the pairs from one component.
-        total = w * (mean_absolute_normal(mu - y[:, None], sigma) - w * sigma / math.sqrt(math.pi))
-        for k in range(1, mu.shape[1]):  # then the pairs of components that are k apart
-            gap, spread = mu[:, k:] - mu[:, :-k], np.hypot(sigma[:, k:], sigma[:, :-k])
-            total[:, k:] -= w[:, k:] * w[:, :-k] * mean_absolute_normal(gap, spread)
-        return total.sum(axis=1)
-
-    return in_blocks(score, y.shape, y, mu, sigma, weights)
-
-
-def crps_lognormal(y: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike) -> Array:
-    """CRPS of exp(N(mu, sigma²)) (Baran and Lerch, 2015).
-
-    >>> print(crps_lognormal(3, mu=1, sigma=0.5).round(6))
-    0.350803
-    """
-
-    def score(y: Array, mu: Array, sigma: Array) -> Array:
-        with np.errstate(divide="ignore", over="ignore"):
-            z = standardized(np.log(np.maximum(y, 0)), mu, sigma)
-            mean = np.exp(mu + sigma**2 / 2)
-        return y * erf(z / math.sqrt(2)) + mean * (erfc(sigma / 2) - 2 * ndtr(z - sigma))
-
-    mu, sigma = as_array(mu, "mu"), as_spread(sigma, "sigma")
-    return elementwise(score, y=as_outcomes(y), mu=mu, sigma=sigma)
-
-
-def crps_student_t(
-    y: ArrayLike, *, df: ArrayLike, mu: ArrayLike = 0.0, sigma: ArrayLike = 1.0
-) -> Array:
-    """CRPS of mu + sigma T, where T has `df` > 1 degrees of freedom (Jordan et al., 2019).
-
-    >>> print(crps_student_t(1, df=5).round(6))
-    0.603831
-    """
-
-    def score(y: Array, df: Array, mu: Array, sigma: Array) -> Array:
-        z = standardized(y, mu, sigma)
-        # poch(a, ½) = Γ(a + ½) / Γ(a) keeps its digits at any df, where beta functions lose them.
-        ratio = poch(df / 2, 0.5)
-        with np.errstate(over="ignore"):
-            bump = np.exp((1 - df) / 2 * np.log1p(z * z / df))
-        spread = 2 * np.sqrt(df / math.pi) * ratio / (df - 1) * (bump - ratio / poch(df - 0.5, 0.5))
-        return (y - mu) * (2 * stdtr(df, z) - 1) + sigma * spread
-
-    df, mu, sigma = as_array(df, "df"), as_array(mu, "mu"), as_spread(sigma, "sigma")
-    refuse_where(df <= 1, df, "df", "the closed form needs df > 1, so use crps_integral")
-    return elementwise(score, y=as_outcomes(y), df=df, mu=mu, sigma=sigma)
-
-
-def standardized(y: Array, mu: Array, sigma: Array) -> Array:
-    """(y - mu) / sigma. With sigma = 0 it is +inf from mu on, so that a CDF includes its atom."""
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        z = (y - mu) / sigma
-    return z if sigma.all() else np.where((y == mu) & (sigma == 0), np.inf, z)

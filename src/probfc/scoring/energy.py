@@ -6,13 +6,13 @@ Unlike a sum of CRPS over the steps, it depends on how the steps move together.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, as_array
-from probfc.scoring._cases import as_rows, in_blocks
+from probfc.scoring._blocks import blocks, in_blocks
+from probfc.scoring._cases import as_rows
 from probfc.scoring.crps import count_pairs
-
-TILE = 128  # members compared with the others at a time, so that all pairs are never held at once
 
 
 def energy_score(y: ArrayLike, paths: ArrayLike, *, fair: bool = False) -> Array:
@@ -30,15 +30,25 @@ def energy_score(y: ArrayLike, paths: ArrayLike, *, fair: bool = False) -> Array
     pairs = count_pairs(paths.shape[-1], fair)
 
     def score(y: Array, paths: Array) -> Array:
-        errors = paths - y[..., None]
-        distance = np.sqrt(np.einsum("nsm,nsm->nm", errors, errors)).mean(axis=1)
-        return distance - _sum_of_distances(paths) / pairs
+        errors = (paths - y[..., None]).transpose(1, 2, 0)  # cases last: they are the long axis
+        return _length(errors).mean(axis=0) - _sum_over_pairs(errors) / pairs
 
     return in_blocks(score, y.shape[:-1], y, paths)
 
 
-def _sum_of_distances(paths: Array) -> Array:
-    """The sum of ‖x_i - x_j‖ over pairs i < j, for each of n cases (n, steps, members)."""
-    from scipy.spatial.distance import pdist
+def _sum_over_pairs(x: Array) -> Array:
+    """The sum of ‖x_i - x_j‖ over pairs i < j, for x shaped (steps, members, cases)."""
+    # Seat the members in a ring. Every pair is some 1 ≤ k ≤ m/2 seats apart, and we take a few k
+    # at a time, so that all pairs are never held at once.
+    m = x.shape[1]
+    ring = np.ascontiguousarray(np.concatenate([x, x[:, : m // 2]], axis=1))
+    turned = sliding_window_view(ring, m, axis=1).swapaxes(2, 3)  # [:, k] is x turned by k seats
+    share = np.where(2 * np.arange(1, m // 2 + 1) == m, 0.5, 1)  # opposite seats meet twice
+    total = np.zeros(x.shape[2])
+    for ks in blocks(m // 2, x.size):
+        total += share[ks] @ _length(turned[:, 1:][:, ks] - turned[:, :1]).sum(axis=1)
+    return total
 
-    return np.array([pdist(case.T).sum() for case in paths])
+
+def _length(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("s...,s...->...", vectors, vectors))

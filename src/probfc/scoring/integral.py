@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from probfc._checks import Array, as_array
-from probfc.scoring._cases import as_outcomes, blocks
+from probfc.scoring._blocks import blocks
+from probfc.scoring._cases import as_outcomes
 
 LADDER = ndtr(np.linspace(-7, 7, 29))  # levels from 1e-12 to 1 - 1e-12
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(8)
-CELLS = 256  # a panel with more whole numbers than this is summed in strides
 
 
 def crps_integral(
@@ -77,8 +77,11 @@ def _gauss_nodes(edges: Array) -> tuple[Array, Array, Array]:
 
 def _cells(edges: Array) -> tuple[Array, Array, Array]:
     """The row, midpoint and width of the cells that tile each panel."""
-    left, width = edges[:, :-1].ravel(), np.diff(edges).ravel()
-    stride = 2 * (width // (2 * CELLS)) + 1  # odd, so that a cell is centred on one step of the CDF
+    left, width = edges[:, :-1].ravel(), np.diff(edges)
+    # A wide panel is summed in strides, and more coarsely in the tails, which add next to nothing.
+    # Strides are odd, so that each cell is centred on one step of the CDF.
+    cells = np.pad(np.full(width.shape[1] - 10, 256), 5, constant_values=16)
+    width, stride = width.ravel(), (2 * (width // (2 * cells)) + 1).ravel()
     count = np.ceil(width / stride).astype(int)
     panel = np.arange(len(count)).repeat(count)
     start = (np.arange(len(panel)) - (count.cumsum() - count)[panel]) * stride[panel]

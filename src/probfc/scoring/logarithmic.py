@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp, poch
+from scipy.special import poch
 
-from probfc._checks import Array, as_array, refuse_where
-from probfc.scoring._cases import as_components, as_outcomes, as_rows, as_spread, elementwise
+from probfc._checks import Array, as_array
+from probfc.scoring._blocks import elementwise, in_blocks
+from probfc.scoring._cases import as_freedom, as_mixtures, as_outcomes, as_spread
 
 
 def log_score_gaussian(y: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike) -> Array:
@@ -32,11 +33,17 @@ def log_score_mixture(
     >>> print(log_score_mixture(0, mu=[-2, 2], sigma=1).round(6))
     2.918939
     """
-    mu, sigma, weights = as_components(mu, sigma, weights)
-    y, rows = as_rows(y, mu, "mu")
-    if rows.ndim < mu.ndim:
-        sigma, weights = sigma[..., 0, :], weights[..., 0, :]
-    return -logsumexp(-_gaussian(y[..., None], rows, sigma), b=weights, axis=-1)
+
+    def score(y: Array, mu: Array, sigma: Array, weights: Array) -> Array:
+        # Summed as logs, because far from every component the densities themselves round to 0.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            terms = np.log(weights) - _gaussian(y[:, None], mu, sigma)
+            top = np.fmax.reduce(terms, axis=1)
+            rest = np.log(np.nansum(np.exp(terms - top[:, None]), axis=1))
+        return -(top + np.maximum(rest, 0))
+
+    cases = as_mixtures(y, mu, sigma, weights)
+    return in_blocks(score, cases[0].shape, *cases)
 
 
 def log_score_student_t(
@@ -56,13 +63,6 @@ def log_score_student_t(
 
     mu, sigma = as_array(mu, "mu"), as_spread(sigma, "sigma")
     return elementwise(score, y=as_outcomes(y), df=as_freedom(df), mu=mu, sigma=sigma)
-
-
-def as_freedom(df: ArrayLike) -> Array:
-    """Degrees of freedom."""
-    df = as_array(df, "df")
-    refuse_where(df <= 0, df, "df", "it must be positive")
-    return df
 
 
 def _gaussian(y: Array, mu: Array, sigma: Array) -> Array:

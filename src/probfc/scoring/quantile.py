@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, as_array, as_level, as_levels
-from probfc.scoring._cases import as_outcomes, as_rows, as_taus, by_row, elementwise
+from probfc.scoring._blocks import by_row, elementwise, minus_outcome
+from probfc.scoring._cases import as_bounds, as_outcomes, as_rows, as_taus
 
 
 def pinball(y: ArrayLike, q: ArrayLike, tau: ArrayLike) -> Array:
@@ -26,8 +27,8 @@ def pinball(y: ArrayLike, q: ArrayLike, tau: ArrayLike) -> Array:
     array([[0.5, 0.5]])
     """
     y, q, tau = as_outcomes(y), as_array(q, "q"), as_levels(tau, "tau")
-    if y.shape == q.shape[:-1] and tau.shape == q.shape[-1:]:
-        y = y[..., None] if tau.ndim else y
+    if tau.ndim == 1 and q.shape == y.shape + tau.shape:
+        y = y[..., None]
 
     def loss(y: Array, q: Array, tau: Array) -> Array:
         u = y - q
@@ -47,13 +48,13 @@ def weighted_interval_score(y: ArrayLike, q: ArrayLike, taus: ArrayLike) -> Arra
     """
     y, q = as_rows(y, q, "q")
     taus = as_taus(taus, q, "q")
-    weights = np.full(len(taus), 2 / len(taus))
+    even, tilt = np.full(len(taus), 1 / len(taus)), (1 - 2 * taus) / len(taus)
 
     def score(y: Array, q: Array) -> Array:
-        # pinball = max(q - y, 0) - tau (q - y), so the sum over levels is two matrix products.
-        excess = q - y[:, None]
-        linear = excess @ (weights * taus)
-        return np.maximum(excess, 0, out=excess) @ weights - linear
+        # 2 pinball = |q - y| + (1 - 2 tau)(q - y), so the mean over levels is two matrix products.
+        errors = minus_outcome(q, y)
+        tilted = errors @ tilt
+        return np.abs(errors, out=errors) @ even + tilted
 
     return by_row(score, y, q, "q")
 
@@ -83,12 +84,6 @@ def interval_width(lower: ArrayLike, upper: ArrayLike) -> Array:
     array([ 4.,  0., inf])
     """
     return elementwise(_width, **as_bounds(lower, upper))
-
-
-def as_bounds(lower: ArrayLike, upper: ArrayLike) -> dict[str, Array]:
-    """The ends of intervals, which may be infinite or crossed."""
-    bounds = {"lower": lower, "upper": upper}
-    return {name: as_array(bound, name, infinite=True) for name, bound in bounds.items()}
 
 
 def _width(lower: Array, upper: Array) -> Array:

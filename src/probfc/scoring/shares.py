@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, as_array
-from probfc.scoring._cases import as_outcomes, as_rows, as_taus, paired
-from probfc.scoring.quantile import as_bounds, interval_width
+from probfc.scoring._cases import as_bounds, as_outcomes, as_rows, as_taus, paired
+from probfc.scoring.quantile import interval_width
 
 
 def coverage(y: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> float:

@@ -1,0 +1,20 @@
+"""Figures. Each takes `ax=` and returns it, so it can be one panel of a larger figure.
+
+They need matplotlib, which the `plot` extra installs.
+"""
+
+from probfc.plot.backtests import alpha_t, coverage_by_horizon, coverage_over_time
+from probfc.plot.checks import calibration, pit_histogram, rank_histogram
+from probfc.plot.forecasts import components, fan, paths
+
+__all__ = [
+    "alpha_t",
+    "calibration",
+    "components",
+    "coverage_by_horizon",
+    "coverage_over_time",
+    "fan",
+    "paths",
+    "pit_histogram",
+    "rank_histogram",
+]

@@ -1,0 +1,181 @@
+"""Pictures of a forecast: its bands, some of its futures, and its parts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc._checks import Array, Seed, as_vector
+from probfc.distributions import Distribution
+from probfc.distributions.batch import as_distribution
+from probfc.plot._bands import draw_bands
+from probfc.plot._style import COLORS, INK, Axes, finish, mark_times, new_axes, plain
+from probfc.series import Series, as_series
+
+
+def fan(
+    forecast: Any,
+    history: Any = None,
+    *,
+    outcomes: Any = None,
+    x: Any = None,
+    alpha: ArrayLike | None = None,
+    label: str | None = None,
+    color: str = COLORS[0],
+    ax: Axes = None,
+) -> Axes:
+    """The median and nested central intervals.
+
+    Parameters
+    ----------
+    forecast : Forecast or Distribution
+    history : series, or a pair (x, y), optional
+        A series is drawn as a line; a pair, such as a regressor's training data, as dots.
+    outcomes : series, or a pair (x, y), optional
+        What happened. Values without times of their own line up with the forecast's steps.
+    x : numbers or dates, optional
+        Where each case belongs. Left out: the forecast's times, or the steps after `history`.
+    alpha : number or numbers, optional
+        One band for each. Left out: 50%, 80% and 95%, or those that the forecast has.
+    label, color : str, optional
+        To tell apart several forecasts on the same axes.
+
+    Examples
+    --------
+    >>> import probfc as pf
+    >>> fan(pf.Normal([4, 5], [1, 2]), history=[1, 2, 3]).get_xlabel()
+    'time'
+    """
+    d, time, past, labels = _lay_out(forecast, history, x)
+    ax = ax or new_axes()
+    _draw_data(ax, past, outcomes, time)
+    draw_bands(ax, d, time, alpha, color, "" if label is None else plain(label) + " ")
+    return finish(ax, *labels)
+
+
+def paths(
+    forecast: Any,
+    history: Any = None,
+    *,
+    n: int = 20,
+    outcomes: Any = None,
+    x: Any = None,
+    rng: Seed = 0,
+    color: str = COLORS[0],
+    ax: Axes = None,
+) -> Axes:
+    """`n` whole futures. The other arguments are as in `fan`.
+
+    >>> import probfc as pf
+    >>> len(paths(pf.Paths([[1, 2, 0], [3, 0, 1]]), n=3).lines)
+    3
+    """
+    d, time, past, labels = _lay_out(forecast, history, x)
+    draws, order = d.paths(n, rng).draws, np.argsort(time)
+    ax = ax or new_axes()
+    _draw_data(ax, past, outcomes, time)
+    style = {"color": color, "alpha": min(0.9, 2 / n**0.5), "marker": "." * (len(d) == 1)}
+    ax.plot(time[order], draws[order], linewidth=0.9, **style)[0].set_label("possible paths")
+    mark_times(ax, time)
+    return finish(ax, *labels)
+
+
+def components(parts: Any, *, x: Any = None, alpha: ArrayLike = 0.05, ax: Any = None) -> Any:
+    """The summands of a model, one above the other and each on its own scale.
+
+    `parts` is a list of Distributions or Forecasts, or a dict of them by name. `ax` is one Axes
+    for each part, or a single one, which is then cut into strips.
+
+    >>> import probfc as pf
+    >>> parts = {"trend": pf.Normal([1, 2, 3], 0.2), "season": pf.Normal([1, -1, 1], 0.1)}
+    >>> [ax.get_ylabel() for ax in components(parts)]
+    ['trend', 'season']
+    """
+    if not isinstance(parts, Mapping):
+        parts = {f"part {i}": part for i, part in enumerate(parts, start=1)}
+    count = len(parts)
+    if count == 0:
+        raise ValueError("parts is empty; give at least one component")
+    ax = new_axes(count, (8, 0.6 + 1.5 * count)) if ax is None else ax
+    strips = list(np.ravel(ax))
+    if np.ndim(ax) == 0 and count > 1:
+        ax.set_axis_off()
+        strips = [ax.inset_axes((0, 1 - (i + 1) / count, 1, 0.88 / count)) for i in range(count)]
+    if len(strips) != count:
+        raise ValueError(f"ax has {len(strips)} axes for {count} parts; give one, or one for each")
+    for strip, (name, part) in zip(strips, parts.items()):
+        d, time, _, (xlabel, _) = _lay_out(part, None, x)
+        draw_bands(strip, d, time, alpha, COLORS[0], "")
+        # Parts that stand side by side need their own x labels; in a column the last one does.
+        above = strip is not strips[-1] and strip.get_position().y0 > strips[-1].get_position().y0
+        strip.tick_params(labelbottom=not above)
+        strip.xaxis.get_offset_text().set_visible(not above)
+        finish(strip, "" if above else xlabel, plain(name), legend=False)
+    return ax
+
+
+def _lay_out(
+    forecast: Any, history: Any, x: Any
+) -> tuple[Distribution, Array, Any, tuple[str, str]]:
+    """The distribution, the place of each case, the history, and the labels of the axes."""
+    d = as_distribution(forecast)
+    d = d[None] if not d.shape else d
+    if len(d.shape) != 1:
+        raise ValueError(f"forecast has shape {d.shape}; pick one row to draw, as in forecast[0]")
+    ylabel = _name(history, "value")
+    past = history if history is None or _is_pair(history) else as_series(history)
+    if x is not None:
+        time = Series.blank(x).time
+        xlabel = _name(x, "time" if time.dtype.kind in "MO" else "x")
+    elif hasattr(forecast, "time"):
+        time, xlabel = forecast.time, "time"
+    elif isinstance(past, Series):
+        time, xlabel = past.future(len(d)), "time"
+    else:
+        time, xlabel = np.arange(1, len(d) + 1), "step"
+    if len(time) != len(d):
+        raise ValueError(f"x has {len(time)} entries but the forecast has {len(d)}")
+    return d, time, past, (xlabel, ylabel)
+
+
+def _name(column: Any, default: str) -> str:
+    name = getattr(column, "name", None)
+    return plain(name) if isinstance(name, str) and name else default
+
+
+def _is_pair(data: Any) -> bool:
+    return isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) > 0
+
+
+def _draw_data(ax: Axes, past: Any, outcomes: Any, time: Array) -> None:
+    dots = {"linestyle": "none", "markersize": 3, "zorder": 3}
+    if isinstance(past, Series):
+        times, values = _points(past, time, "history", before=True)
+        ax.plot(times, values, color=INK, linewidth=0.9, label="history")
+        # A line leaves out a value that has no neighbour.
+        gap = np.pad(np.isnan(values), 1, constant_values=True)
+        if (alone := gap[:-2] & gap[2:] & ~gap[1:-1]).any():
+            ax.plot(times[alone], values[alone], color=INK, marker=".", **dots)
+    elif past is not None:
+        ax.plot(*_points(past, time, "history"), color=INK, marker="o", label="data", **dots)
+    if outcomes is not None:
+        points = _points(outcomes, time, "outcomes")
+        ax.plot(*points, color=COLORS[1], marker="D", label="outcomes", **dots)
+
+
+def _points(data: Any, time: Array, name: str, before: bool = False) -> tuple[Array, Array]:
+    """The places and values of observations that are drawn with a forecast at `time`."""
+    if _is_pair(data):
+        at, values = Series.blank(data[0]).time, as_vector(data[1], name, missing=True)
+    else:
+        series = as_series(data)
+        at, values = series.time, series.values
+        has_times = series.dated or (at[0] != 0 and np.isin(at, time).any())
+        if not (before or has_times):
+            at = time[: len(values)]
+    if len(at) != len(values):
+        raise ValueError(f"{name} has {len(values)} values for {len(at)} places")
+    if (at.dtype.kind in "MO") != (time.dtype.kind in "MO"):
+        raise ValueError(f"{name} and the forecast must both have dates, or both have none")
+    return at, values

@@ -1,0 +1,56 @@
+"""Scoring many cases a block at a time, which is faster and needs little memory."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from probfc._checks import Array, as_array
+from probfc.scoring._cases import Shape, paired
+
+BLOCK = 2**15  # floats in a block: a few such arrays stay in the processor's cache
+
+
+def blocks(cases: int, floats_per_case: int) -> Iterator[slice]:
+    """Slices that cut the cases into cache-sized blocks."""
+    size = max(1, BLOCK // floats_per_case)
+    return (slice(start, start + size) for start in range(0, cases, size))
+
+
+def in_blocks(score: Callable[..., Array], shape: Shape, *arrays: Array) -> Array:
+    """`score(*arrays)` for cases of that `shape`, without temporaries the size of the input."""
+    cases = math.prod(shape)
+    rows = [array.reshape(cases, *array.shape[len(shape) :]) for array in arrays]
+    result = np.empty(cases)
+    for block in blocks(cases, max(array[0].size for array in rows)):
+        result[block] = score(*(array[block] for array in rows))
+    return result.reshape(shape)[()]
+
+
+def elementwise(score: Callable[..., Array], **arrays: Array) -> Array:
+    """`score` of arrays that hold one number for each case."""
+    cases = paired(**arrays)
+    if max(array.size for array in cases) <= BLOCK:
+        return score(*cases)[()]
+    flags: Any = ["external_loop", "buffered"]
+    with np.nditer([*cases, None], flags, order="C", buffersize=BLOCK) as pieces:
+        for *piece, result in pieces:
+            result[...] = score(*piece)
+        return pieces.operands[-1]
+
+
+def by_row(score: Callable[..., Array], y: Array, values: Array, name: str) -> Array:
+    """`score` of the outcomes and forecasts from `as_rows`, which must be finite."""
+    with np.errstate(invalid="ignore"):
+        result = in_blocks(score, y.shape, y, values)
+    # A bad forecast spoils its score, so the large array is searched only if the small one says so.
+    if not np.isfinite(result).all():
+        as_array(values, name)
+    return result
+
+
+def minus_outcome(values: Array, y: Array) -> Array:
+    """A new array of values - y[:, None]. Broadcasting is slower on rows this short."""
+    errors = y.repeat(values.shape[1]).reshape(values.shape)
+    return np.subtract(values, errors, out=errors)

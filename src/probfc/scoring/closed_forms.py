@@ -1,0 +1,102 @@
+"""The CRPS of the families for which the kernel form, E|X - y| - ½ E|X - X'|, has a formula."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import erf, erfc, ndtr, poch, stdtr
+
+from probfc._checks import Array, as_array, refuse_where
+from probfc.scoring._blocks import elementwise, in_blocks
+from probfc.scoring._cases import as_mixtures, as_outcomes, as_spread
+
+
+def crps_gaussian(y: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike) -> Array:
+    """CRPS of N(mu, sigma²): σ (z (2Φ(z) - 1) + 2φ(z) - 1/√π), with z = (y - μ) / σ.
+
+    >>> print(crps_gaussian(1, mu=0.3, sigma=1.5).round(6))
+    0.478549
+    """
+
+    def score(y: Array, mu: Array, sigma: Array) -> Array:
+        return mean_absolute_normal(y - mu, sigma) - sigma / math.sqrt(math.pi)
+
+    mu, sigma = as_array(mu, "mu"), as_spread(sigma, "sigma")
+    return elementwise(score, y=as_outcomes(y), mu=mu, sigma=sigma)
+
+
+def mean_absolute_normal(mu: Array, sigma: Array) -> Array:
+    """E|X| for X ~ N(mu, sigma²)."""
+    distance = np.abs(mu)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        # The cap changes no digit, and takes in sigma = 0, where the ratio is inf or NaN.
+        w = np.fmin(distance / (math.sqrt(2) * sigma), 10)
+    return distance * erf(w) + math.sqrt(2 / math.pi) * sigma * np.exp(-w * w)
+
+
+def crps_mixture(
+    y: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike, weights: ArrayLike | None = None
+) -> Array:
+    """CRPS of a mixture of normals, with components on the last axis (Grimit et al., 2006).
+
+    >>> print(crps_mixture(0.5, mu=[-1, 2], sigma=[0.5, 1], weights=[0.3, 0.7]).round(6))
+    0.608777
+    """
+
+    def score(y: Array, mu: Array, sigma: Array, w: Array) -> Array:
+        # X - y and X - X' are mixtures of normals too. First, the pairs from one component.
+        total = w * (mean_absolute_normal(mu - y[:, None], sigma) - w * sigma / math.sqrt(math.pi))
+        for k in range(1, mu.shape[1]):  # then the pairs of components that are k apart
+            gap, spread = mu[:, k:] - mu[:, :-k], np.hypot(sigma[:, k:], sigma[:, :-k])
+            total[:, k:] -= w[:, k:] * w[:, :-k] * mean_absolute_normal(gap, spread)
+        return total.sum(axis=1)
+
+    cases = as_mixtures(y, mu, sigma, weights)
+    return in_blocks(score, cases[0].shape, *cases)
+
+
+def crps_lognormal(y: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike) -> Array:
+    """CRPS of exp(N(mu, sigma²)) (Baran and Lerch, 2015).
+
+    >>> print(crps_lognormal(3, mu=1, sigma=0.5).round(6))
+    0.350803
+    """
+
+    def score(y: Array, mu: Array, sigma: Array) -> Array:
+        with np.errstate(divide="ignore", over="ignore"):
+            z = standardized(np.log(np.maximum(y, 0)), mu, sigma)
+            mean = np.exp(mu + sigma**2 / 2)
+        return y * erf(z / math.sqrt(2)) + mean * (erfc(sigma / 2) - 2 * ndtr(z - sigma))
+
+    mu, sigma = as_array(mu, "mu"), as_spread(sigma, "sigma")
+    return elementwise(score, y=as_outcomes(y), mu=mu, sigma=sigma)
+
+
+def crps_student_t(
+    y: ArrayLike, *, df: ArrayLike, mu: ArrayLike = 0.0, sigma: ArrayLike = 1.0
+) -> Array:
+    """CRPS of mu + sigma T, where T has `df` > 1 degrees of freedom (Jordan et al., 2019).
+
+    >>> print(crps_student_t(1, df=5).round(6))
+    0.603831
+    """
+
+    def score(y: Array, df: Array, mu: Array, sigma: Array) -> Array:
+        z = standardized(y, mu, sigma)
+        # poch(a, ½) = Γ(a + ½) / Γ(a) keeps its digits at any df, where beta functions lose them.
+        ratio = poch(df / 2, 0.5)
+        with np.errstate(over="ignore"):
+            bump = np.exp((1 - df) / 2 * np.log1p(z * z / df))
+        spread = 2 * np.sqrt(df / math.pi) * ratio / (df - 1) * (bump - ratio / poch(df - 0.5, 0.5))
+        return (y - mu) * (2 * stdtr(df, z) - 1) + sigma * spread
+
+    df, mu, sigma = as_array(df, "df"), as_array(mu, "mu"), as_spread(sigma, "sigma")
+    refuse_where(df <= 1, df, "df", "the closed form needs df > 1, so use crps_integral")
+    return elementwise(score, y=as_outcomes(y), df=df, mu=mu, sigma=sigma)
+
+
+def standardized(y: Array, mu: Array, sigma: Array) -> Array:
+    """(y - mu) / sigma. With sigma = 0 it is +inf from mu on, so that a CDF includes its atom."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        z = (y - mu) / sigma
+    return z if sigma.all() else np.where((y == mu) & (sigma == 0), np.inf, z)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import probfc as pf
+from probfc.decisions import alarm, critical_ratio, exceedance, expected_cost, newsvendor
+from probfc.examples import newsvendor as example
+
+
+@pytest.mark.parametrize("underage, overage, tau", [(9, 1, 0.9), (0.6, 0.2, 0.75)])
+def test_the_order_is_the_best_by_brute_force(underage, overage, tau):
+    costs, k = {"underage": underage, "overage": overage}, np.arange(60)
+    assert critical_ratio(**costs) == pytest.approx(tau)
+    short = k - k[:, None]
+    slow = np.where(short > 0, underage * short, -overage * short) @ stats.poisson.pmf(k, 12)
+    demand = pf.Parametric(stats.poisson(12))
+    assert newsvendor(demand, **costs) == slow.argmin()
+    assert_allclose(expected_cost(demand, k, **costs), slow)
+    assert expected_cost(demand, **costs) == pytest.approx(slow.min())
+
+
+def test_the_cost_of_normal_demand_has_its_closed_form():
+    forecast = pf.Forecast(pf.Normal([100, 50], [20, 5]), [1, 2])
+    expected = 10 * stats.norm.pdf(stats.norm.ppf(0.9)) * np.array([20, 5])
+    order = newsvendor(forecast, underage=9, overage=1)
+    assert_allclose(expected_cost(forecast, order[:, None], underage=9, overage=1), expected)
+    assert_allclose(exceedance(forecast, order), 0.1)
+
+
+def test_alarms():
+    y, d = [-1.7, -1.5, 1.5, 1.7, np.nan], pf.Normal(0, 1)
+    assert_array_equal(alarm(y, d, alpha=0.1), [1, 0, 0, 1, 0])
+    assert_array_equal(alarm(y, d, alpha=0.1, side="upper"), [0, 0, 1, 1, 0])
+    assert_array_equal(alarm(y, d, alpha=0.1, side="lower"), [1, 1, 0, 0, 0])
+    assert_array_equal(alarm(y, pf.Interval(-np.inf, 1.5, alpha=0.01)), [0, 0, 0, 1, 0])
+    assert_array_equal(alarm(y, pf.Interval(2, -2)), [1, 1, 1, 1, 0])
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda: newsvendor(pf.Normal(0, 1), underage=-1, overage=1), "underage must be positive"),
+        (lambda: newsvendor([1, 2], underage=1, overage=1), "pf.Samples"),
+        (lambda: alarm(1, pf.Normal(0, 1), side="up"), "side"),
+        (lambda: alarm(1, pf.Interval(0, 1), alpha=0.01), "alpha=0.1"),
+        (lambda: exceedance(pf.Normal(0, 1), np.nan), "level is NaN"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
+
+
+def test_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    example.main()
+    rows = [line[24:].split() for line in capsys.readouterr().out.splitlines()[4:6]]
+    (order, _, cost), (added, _, added_cost) = rows
+    assert 165 < float(order) < float(added) and float(cost) < float(added_cost)
+    assert (tmp_path / "newsvendor.png").exists()

@@ -1,0 +1,292 @@
+"""What holds for every form, then what is particular to each."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import integrate, stats
+
+import probfc as pf
+from probfc.distributions import StudentT, stack, warp
+
+MU = np.array([0.5, 2.0, 3.0])
+DRAWS = MU[:, None] + np.random.default_rng(0).normal(size=(3, 40))
+FULL = {
+    "point": pf.Point(MU),
+    "normal": pf.Normal(MU, [1, 0, 2]),
+    "student": StudentT([8, 9, 30], MU, 1.5),
+    "mixture": pf.Mixture(np.c_[MU, -MU], [0.5, 1], [0.3, 0.7]),
+    "atoms": pf.Mixture(np.c_[MU, -MU], [0, 1], [0.3, 0.7]),
+    "gamma": pf.Parametric(stats.gamma(MU + 1, scale=2)),
+    "poisson": pf.Parametric(stats.poisson(MU)),
+    "binomial": pf.Parametric(stats.binom(n=[4, 9, 20], p=0.3)),
+    "samples": pf.Samples(DRAWS),
+    "paths": pf.Paths(DRAWS),
+    **{name: warp(pf.Normal(MU, 0.5), name) for name in ("exp", "expm1", "square", "clip")},
+    "counts": warp(warp(StudentT(12, MU, 0.7), "square"), "round"),
+}
+ALL = FULL | {
+    "quantiles": pf.Quantiles(np.sort(DRAWS[:, :3]), [0.05, 0.5, 0.95]),
+    "interval": pf.Interval(MU - 1, MU + 1),
+}
+
+
+@pytest.mark.parametrize("d", FULL.values(), ids=FULL)
+def test_every_answer_agrees_with_the_draws(d):
+    draws, y = d.sample(100_000, rng=0), np.array([1.0, 2.0, 7.5])
+    assert_allclose(d.mean, draws.mean(axis=-1), rtol=0.01, atol=0.02)
+    assert_allclose(d.std, draws.std(axis=-1), rtol=0.02, atol=1e-9)
+    assert_allclose(d.cdf(y), (draws <= y[:, None]).mean(axis=-1), atol=0.006)
+    assert_allclose(d.pit_bounds(y)[0], (draws < y[:, None]).mean(axis=-1), atol=0.006)
+    assert_allclose(d.crps(y), pf.scoring.crps_ensemble(y, draws), rtol=0.015)
+    assert_allclose(d.mean_distance(y), np.abs(draws - y[:, None]).mean(axis=-1), rtol=0.015)
+    pit = d[0].pit(draws[0, :4000], rng=1)
+    assert stats.kstest(pit, "uniform").pvalue > 0.001
+
+
+@pytest.mark.parametrize("d", FULL.values(), ids=FULL)
+@pytest.mark.parametrize("tau", [1e-6, 0.2, 0.5, 0.85, 1 - 1e-6])
+def test_the_quantile_inverts_the_cdf(d, tau):
+    q = d.quantile(tau)
+    assert (d.cdf(q + 1e-7) >= tau).all() and (d.cdf(q - 1e-7) < tau).all()
+
+
+@pytest.mark.parametrize("d", FULL.values(), ids=FULL)
+def test_shapes_and_missing_outcomes(d):
+    assert d.quantile([0.5]).shape == (3, 1) and d.sample(1).shape == (3, 1)
+    assert isinstance(d[0].mean, float) and isinstance(d[0].crps(1), float)
+    for name in ("cdf", "crps", "mean_distance"):
+        clean = getattr(d, name)([1, 2, 3])
+        assert_allclose(getattr(d, name)([[1], [np.nan], [3]]), clean * [1, np.nan, 1])
+        assert_allclose(getattr(d[:, None], name)([1, 2, 3]), clean)
+        assert_allclose(getattr(d, name)([[1, 2, 3]] * 2), [clean, clean])
+        assert getattr(d[1], name)([1, 2, 3, 4])[1] == pytest.approx(clean[1])
+    assert np.isnan(d.pit([1, np.nan, 3])).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("d", ALL.values(), ids=ALL)
+def test_indexing_stacking_and_pickling(d):
+    upper = d.interval()[1]
+    both = pickle.loads(pickle.dumps(stack([d, d[::-1]])))
+    assert type(both) is type(d) and both.shape == (2, 3) and len(list(both)) == 2
+    expected = np.array([upper, upper[::-1]])
+    for index in [1, (0, 2), (..., 1), (slice(None), None), [1, 0], expected > expected.min()]:
+        assert_allclose(both[index].interval()[1], expected[index], strict=True)
+    assert repr(d).startswith(type(d).__name__) and "\n" not in repr(both)
+
+
+def test_stack_refuses_unlike_forms():
+    tables = [pf.Parametric(stats.rv_discrete(values=([0, k], [0.5, 0.5]))) for k in (1, 2)]
+    for parts in [
+        [ALL["normal"], ALL["point"]],
+        [ALL["exp"], ALL["square"]],
+        [ALL["gamma"], ALL["binomial"]],
+        [pf.Interval(0, 1, 0.1), pf.Interval(0, 1, 0.2)],
+        tables,
+    ]:
+        with pytest.raises(ValueError, match="position 1"):
+            stack(parts)
+
+
+def test_no_alias_of_the_input_is_kept():
+    x = np.array([[1.0, 2.0]])
+    forms = [
+        pf.Point(x),
+        pf.Normal(x, x),
+        pf.Mixture(x, x),
+        pf.Paths(x),
+        pf.Quantiles(x, [0.3, 0.7]),
+    ]
+    before = [d.median.copy() for d in forms]
+    x += 5
+    for d, median in zip(forms, before):
+        assert_array_equal(d.median, median)
+
+
+@pytest.mark.parametrize(
+    "question, advice",
+    [
+        (lambda: ALL["interval"].crps(1), "interval_score"),
+        (lambda: ALL["interval"].median, "interval"),
+        (lambda: ALL["interval"].interval(alpha=0.2), "alpha=0.1"),
+        (lambda: ALL["quantiles"].crps(1), "wis"),
+        (lambda: ALL["quantiles"].mean, "median"),
+        (lambda: ALL["quantiles"].quantile(0.99), "from 0.05 to 0.95"),
+        (lambda: ALL["quantiles"].cdf(99), "beyond"),
+        (lambda: ALL["normal"].paths(5), "marginals"),
+        (lambda: ALL["normal"].cov, "std"),
+        (lambda: ALL["samples"].log_score(1), "crps"),
+        (lambda: pf.Samples([1, np.nan]), "draws is NaN at position 1"),
+        (lambda: pf.Paths([1, 2]), "steps, members"),
+        (lambda: pf.Quantiles([1, 2], [0.3, 0.1 + 0.2]), "twice"),
+        (lambda: pf.Parametric(stats.poisson), "parameters filled in"),
+        (lambda: pf.Parametric(stats.poisson([1, -2])), "-2"),
+        (lambda: pf.Parametric(stats.cauchy()).mean, "median"),
+    ],
+)
+def test_a_form_says_what_to_use_instead(question, advice):
+    with pytest.raises((TypeError, ValueError), match=advice):
+        question()
+
+
+def test_an_oversized_sample_is_refused():
+    with pytest.raises(MemoryError, match="lower n"):
+        pf.Normal(MU, 1).sample(10**12)
+
+
+class Walk:
+    def __call__(self, n, rng):
+        return rng.normal(size=(4, n)).cumsum(axis=0)
+
+    def cov(self):
+        return np.minimum.outer(np.arange(1.0, 5), np.arange(1.0, 5))
+
+
+def test_joint_draws_survive_indexing_and_warping():
+    d = pf.Normal(0, np.sqrt([1, 2, 3, 4]), Walk())
+    whole = d.paths(5, rng=0).draws
+    assert_array_equal(d[1:][::2].paths(5, rng=0).draws, whole[[1, 3]])
+    assert_array_equal(d[1:][::2].cov, [[2, 2], [2, 4]])
+    assert_allclose(warp(d, "exp")[2:].paths(5, rng=0).draws, np.exp(whole[2:]))
+    for bare in (d.marginals(), stack([d]), warp(d, "exp").marginals()):
+        with pytest.raises(TypeError, match="no paths"):
+            bare.paths(5)
+
+
+@given(
+    st.lists(st.tuples(st.floats(-50, 50), st.floats(0.01, 20)), min_size=1, max_size=6),
+    st.floats(1e-4, 1 - 1e-4),
+    st.sampled_from([1e-9, 1, 1e9]),
+)
+def test_mixture_quantiles_solve_the_cdf_in_any_units(components, tau, unit):
+    mu, sigma = np.array(components).T
+    q = pf.Mixture(mu * unit, sigma * unit).quantile(tau) / unit
+    assert stats.norm.cdf(q, mu, sigma).mean() == pytest.approx(tau, abs=1e-10)
+
+
+def test_mixture_known_values():
+    d = pf.Mixture([-2, 2], 1)
+    assert_allclose([d.std**2, d.quantile(0.95)], [5, 3.281552], atol=1e-6)
+    assert_array_equal(pf.Mixture([1, 2, 4, 7], 0).quantile([0.1, 0.5, 0.6, 0.9]), [1, 2, 4, 7])
+    assert pf.Mixture(1e9 + np.array([-2, 2]), 1).quantile(0.95) - 1e9 == pytest.approx(3.281552)
+
+
+@pytest.mark.parametrize(
+    "frozen",
+    [
+        stats.gamma(0.3),
+        stats.gamma(5, 1, 2),
+        stats.beta(0.5, 2),
+        stats.cauchy(),
+        stats.genextreme(-0.3),
+        stats.laplace(),
+        stats.lognorm(1.5, loc=-1),
+        stats.lognorm(0.4, scale=3),
+        stats.pareto(1.5),
+        stats.t(4, 1, 2),
+        stats.norm(1, 2),
+        stats.weibull_min(0.7),
+    ],
+    ids=lambda frozen: frozen.dist.name,
+)
+def test_continuous_crps_equals_the_quantile_form(frozen):
+    for y in frozen.ppf([0.02, 0.6, 0.999]):
+        split = frozen.cdf(y)
+        low = integrate.quad(lambda tau, y: tau * (y - frozen.ppf(tau)), 0, split, (y,))[0]
+        high = integrate.quad(lambda tau, y: (1 - tau) * (frozen.ppf(tau) - y), split, 1, (y,))[0]
+        assert pf.Parametric(frozen).crps(y) == pytest.approx(2 * (low + high), rel=1e-6)
+    assert pf.Parametric(frozen).log_score(y) == pytest.approx(-frozen.logpdf(y))
+
+
+@pytest.mark.parametrize(
+    "frozen",
+    [
+        stats.poisson(0.01),
+        stats.poisson(0),
+        stats.nbinom(0.5, 0.01),
+        stats.skellam(3, 9),
+        stats.nbinom(3, 3e-4),
+    ],
+    ids=lambda frozen: frozen.dist.name,
+)
+def test_count_crps_equals_the_sum(frozen):
+    k = np.arange(-50, frozen.ppf(1 - 1e-10) + 400)
+    cdf, y = frozen.cdf(k), np.array([-3, 0, 2.25, 300])
+    below = np.clip(y[:, None] - k, 0, 1)
+    slow = (below * cdf**2 + (1 - below) * (1 - cdf) ** 2).sum(axis=1)
+    assert_allclose(pf.Parametric(frozen).crps(y), slow, rtol=1e-6, atol=1e-15)
+
+
+def test_known_count_scores():
+    crps = pf.Parametric(stats.poisson([3, 200, 400])).crps([2, 190, 400])
+    assert_allclose(crps, [0.541744, 5.938726, 4.672339], atol=6e-7)
+    assert pf.Parametric(stats.poisson(1e8)).crps(1e8) == pytest.approx(0.233695e4, rel=1e-4)
+
+
+def test_quantiles_sort_crossings_and_find_rounded_levels():
+    d = pf.Quantiles([[12, 10, 8], [1, 2, 3]], [0.1, 0.5, 0.9])
+    assert (d.crossed, d[1].crossed, d[0].wis(13)) == (1, 0, pytest.approx(29 / 15))
+    assert_allclose(d.quantile(0.3), [9, 1.5])
+    assert_allclose(d.cdf([9, 3]), [0.3, 0.9])
+    assert_allclose(d.pit_bounds([9, 4]), [[0.1, 0.9], [0.5, 1]])
+    rounded = pf.Quantiles([7, 3], [0.7000000000000001, 0.30000000000000004])
+    assert rounded.interval(alpha=0.6) == (3, 7) and rounded.crossed == 0
+
+
+def test_sample_quantiles_are_order_statistics():
+    d = pf.Samples(np.arange(100, 0, -1))
+    assert_array_equal(d.quantile(np.arange(1, 100) / 100), np.arange(1, 100))
+    assert_array_equal(d.quantile([1e-9, 0.071, 1 - 1e-9]), [1, 8, 100])
+
+
+def test_intervals_may_be_unbounded_or_empty():
+    d = pf.Interval([-np.inf, 6, -1, 4], [5, 4, -2, 5], alpha=0.2)
+    assert_array_equal(d.covers([5, 5, 0, np.nan]), [1, 0, 0, np.nan])
+    assert_array_equal(d.width, [np.inf, 0, 0, 1])
+    assert_array_equal(d.interval_score(6), [np.inf, 20, 80, 11])
+    assert_array_equal(warp(d, "square").covers([0, 25, 0, 25]), [1, 0, 0, 1])
+
+
+def test_path_questions():
+    paths = pf.Paths([[1, 2, 0], [3, 0, 1]])
+    assert_array_equal(paths.sum().draws, [4, 2, 1])
+    assert_array_equal([paths.max().draws, paths.min().draws], [[3, 2, 1], [1, 0, 0]])
+    assert_array_equal(stack([paths] * 2).map(lambda p: p[1] - p[0]).draws, [[2, -2, 1]] * 2)
+    assert_array_equal(paths.first_passage([2, 1]).draws, [2, 1, 2])
+    never = paths.cumsum().first_passage(2)
+    assert (never.median, never.cdf(2), never.mean, never.std) == (2, 2 / 3, np.inf, np.inf)
+    assert set(paths.paths(50, rng=0).sum().draws) == {4, 2, 1}
+    assert type(paths[0]) is type(stack([paths] * 2)[:, 0]) is pf.Samples
+    assert type(paths[::-1]) is type(stack([paths] * 2)[0]) is pf.Paths
+
+
+def test_quantiles_do_not_add():
+    days = pf.Normal([0, 0], 1)
+    assert days.quantile(0.9).sum() == pytest.approx(2.563103)
+    total = pf.Paths(days.sample(400_000, rng=0)).sum()
+    assert total.quantile(0.9) == pytest.approx(1.812388, abs=0.01)
+
+
+def test_warped_moments_and_scores_are_on_the_original_scale():
+    reference = stats.lognorm(1)
+    for base in (pf.Normal(0, 1), pf.Mixture([0, 0], 1)):  # closed forms, then the general route
+        d = warp(base, "exp")
+        assert_allclose([d.mean, d.std], [np.exp(0.5), reference.std()], rtol=1e-5)
+        assert_allclose(d.log_score([0.5, 3, -1]), -reference.logpdf([0.5, 3, -1]))
+        assert d.crps(3) == pytest.approx(pf.Parametric(reference).crps(3))
+    clipped = warp(pf.Normal(0, 1), "clip")
+    assert_allclose([clipped.mean, clipped.log_score(0)], [stats.norm.pdf(0), np.log(2)])
+    assert warp(pf.Normal(0, 1), "square").log_score(2) == pytest.approx(
+        -np.log(stats.chi2.pdf(2, 1) / 2)
+    )
+    chance = stats.norm.cdf(2.5) - stats.norm.cdf(1.5)
+    assert warp(pf.Normal(0, 1), "round").log_score(2) == pytest.approx(-np.log(chance))
+
+
+def test_the_exponential_of_a_student_t_has_a_usable_mean():
+    d = warp(StudentT(4, 5, 0.2), "exp")
+    assert 1 < d.mean / d.median < 1.06
+    assert d.crps(150) == pytest.approx(d.wis(150, (np.arange(5000) + 0.5) / 5000), rel=1e-3)

@@ -1,0 +1,121 @@
+"""The figures hold the right numbers, on labelled axes."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import probfc as pf
+from probfc import plot
+
+D = pf.Normal([4, 5, 6], [1, 2, 3])
+Y = np.random.default_rng(0).normal(size=120)
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def run():
+    return pf.Backtest(Y.reshape(60, 2), pf.Normal(np.zeros((60, 2)), [1, 0.3]))
+
+
+def line(ax, label):
+    return next(found for found in ax.lines if found.get_label() == label)
+
+
+def bands(ax):
+    heights = {c.get_label(): c.get_paths()[0].vertices[:, 1] for c in ax.collections}
+    return {label: (y.min(), y.max()) for label, y in heights.items()}
+
+
+def test_each_figure_draws_on_the_axes_given_and_labels_them(run):
+    adaptive = run.conformalize(pf.conformal.ACI(alpha=0.2, window=20))
+    for draw, arguments in [
+        (plot.fan, [D]),
+        (plot.fan, [D[0]]),
+        (plot.paths, [pf.Paths(D.sample(30, rng=0))]),
+        (plot.components, [[D]]),
+        (plot.pit_histogram, [Y, pf.Normal(0, 1)]),
+        (plot.rank_histogram, [Y, pf.Samples([-1, 0, 1])]),
+        (plot.calibration, [{"raw": run, "ACI": adaptive}]),
+        (plot.coverage_over_time, [run]),
+        (plot.coverage_by_horizon, [run]),
+        (plot.alpha_t, [adaptive]),
+    ]:
+        ax = plt.subplots()[1]
+        assert draw(*arguments, ax=ax) is ax and ax.get_xlabel() and ax.get_ylabel()
+        ax.figure.draw_without_rendering()
+
+
+def test_the_fan_follows_the_history():
+    ax = plot.fan(D, history=[1, 2, 3, 4], outcomes=[7, 8])
+    assert_array_equal(line(ax, "median").get_xydata(), [[4, 4], [5, 5], [6, 6]])
+    assert_array_equal(line(ax, "outcomes").get_xydata(), [[4, 7], [5, 8]])
+    assert list(bands(ax)) == ["95%", "80%", "50%"]
+    assert_allclose(bands(ax)["95%"], D[2].interval(alpha=0.05))
+
+
+def test_the_fan_of_a_regressor_is_sorted_by_x():
+    ax = plot.fan(D, ([0.5], [9]), x=[3, 1, 2], outcomes=[7, 8, 9])
+    assert_array_equal(line(ax, "median").get_xydata(), [[1, 5], [2, 6], [3, 4]])
+    assert_array_equal(line(ax, "outcomes").get_xydata(), [[3, 7], [1, 8], [2, 9]])
+    assert_array_equal(line(ax, "data").get_xydata(), [[0.5, 9]])
+
+
+def test_dates_keep_their_zone_and_names_stay_text():
+    hours = pd.date_range("2024-03-01 06:00", periods=5, freq="h", tz="Asia/Tokyo")
+    ax = plot.fan(D, pd.Series(Y[:5], hours, name=r"$\oops$"), label="_a $x^$")
+    ax.figure.draw_without_rendering()
+    assert "08:00" in [tick.get_text() for tick in ax.get_xticklabels()]
+    assert line(ax, r" _a \$x^\$ median").get_xdata()[0] == hours[-1] + pd.Timedelta("1h")
+    with pytest.raises(ValueError, match="both have dates"):
+        plot.fan(pf.Forecast(D, hours[:3]), history=[1, 2])
+
+
+def test_partial_forms_draw_what_they_have():
+    assert bands(plot.fan(pf.Quantiles([[1, 2, 3]] * 2, [0.1, 0.5, 0.9]))) == {"80%": (1, 3)}
+    assert_array_equal(plot.fan(pf.Quantiles([[1], [2]], [0.9])).lines[0].get_ydata(), [1, 2])
+    assert not plot.fan(pf.Point([1, 2])).collections
+    ax = plot.fan(pf.Interval([-np.inf, 0, 99], [1, np.inf, -99]))
+    assert bands(ax) == {"90%": ax.get_ylim()} and ax.get_ylim()[1] < 2
+
+
+def test_components_fit_into_one_panel_or_several():
+    parts = {"trend": D, "season": pf.Normal([1, -1, 1], 0.1)}
+    panel, axes = plt.subplots()[1], plt.subplots(2)[1]
+    assert plot.components(parts, ax=panel) is panel and plot.components(parts, ax=axes) is axes
+    for strips in (panel.child_axes, axes):
+        assert [(s.get_ylabel(), s.get_xlabel()) for s in strips] == [
+            ("trend", ""),
+            ("season", "step"),
+        ]
+        assert_array_equal(strips[1].lines[0].get_ydata(), [1, -1, 1])
+
+
+def test_histograms_show_counts_and_diagnosis():
+    ax = plot.pit_histogram([0.1, 0.2, 0.3, 0.9], bins=2)
+    assert [bar.get_height() for bar in ax.containers[0]] == [1.5, 0.5]
+    assert plot.pit_histogram(Y, pf.Normal(0, 0.4)).get_title() == "too narrow"
+    labels = plot.pit_histogram(Y, pf.Normal(0, 1), by=Y > 0).get_legend_handles_labels()[1]
+    assert labels[:2] == ["False: too high", "True: too low"]
+    assert_allclose(
+        [bar.get_height() for bar in plot.rank_histogram([0, 3, 3], [1, 2]).containers[0]],
+        [1, 0, 2],
+    )
+
+
+def test_coverage_figures_show_the_coverage(run):
+    inside = np.abs(run.y) <= 1.6448536 * np.array([1, 0.3])
+    assert_allclose(line(plot.coverage_by_horizon({"a": run}), "a").get_ydata(), inside.mean(0))
+    trailing = line(plot.coverage_over_time(run, window=10, horizon=2), "backtest")
+    assert_allclose(trailing.get_ydata(), pd.Series(inside[:, 1]).rolling(10).mean()[9:])
+    assert_array_equal(trailing.get_xdata(), run.time[9:, 1])
+    curve = line(plot.calibration(run), "backtest").get_xydata()
+    assert_allclose(curve[2], [0.9, inside.mean()])
+    with pytest.raises(ValueError, match="conformalize"):
+        plot.alpha_t(run)
