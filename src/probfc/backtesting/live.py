@@ -89,7 +89,8 @@ class Conformalized(Forecaster):
         self, history: Series, ends: range, exog: Exog | None, base: Any = None, done: int = 0
     ) -> tuple[Any, list[Distribution]]:
         """The forecaster as fitted at the last of these origins, and its forecast at each."""
-        forecasts, steps = [], self.schedule.walk(history, ends, exog, base, done)
+        forecasts: list[Distribution] = []
+        steps = self.schedule.walk(history, ends, exog, base, done)
         for fitted, forecast in with_progress(steps, "calibrate", self.progress, len(ends)):
             if not forecasts:
                 require_room(forecast, len(ends))
