@@ -66,7 +66,7 @@ class SeasonalNaive(Baseline):
             raise ValueError(f"season must be at least 1 step, got {self.season}")
 
     def _fit(self, history: Series, exog: Exog | None) -> "Walk":
-        if not (self.season or history.seasons or history.dated):
+        if not (self.season or history.season_given or history.dated):
             raise ValueError(
                 "the series has no dates to read a season from; give one in steps, as in "
                 "SeasonalNaive(season=12)"
@@ -91,7 +91,7 @@ class Walk(Fitted):
     """A fitted y[t] = y[t - lag] + slope + error."""
 
     lag: int
-    slope: float
+    slope: float | None
     errors: Array = field(repr=False)
 
     @classmethod
@@ -104,14 +104,14 @@ class Walk(Fitted):
                 f"series has {len(changes)} pair(s) of observed values {lag} step(s) apart; "
                 f"{type(model).__name__} needs at least {needed}"
             )
-        slope = 0.0
-        if drift:
-            first, last = len(y) - 1 - _last_observed(y[::-1]), _last_observed(y)
-            slope = float(y[last] - y[first]) / (last - first)
+        if not drift:
+            return cls(model, history, None, lag, None, changes)
+        first, last = _missing_at_start(y), len(y) - 1 - _missing_at_start(y[::-1])
+        slope = float(y[last] - y[first]) / (last - first)
         return cls(model, history, None, lag, slope, changes - slope)
 
     def _update(self, history: Series, exog: Exog | None) -> Self:
-        return self.of(self.model, history, self.lag, isinstance(self.model, Drift))
+        return self.of(self.model, history, self.lag, self.slope is not None)
 
     def _predict(self, future: Series, exog: Exog | None) -> Paths:
         _require_room(future, self.model)
@@ -119,15 +119,17 @@ class Walk(Fitted):
         # Each step repeats the latest observed value at its own point of the season.
         source = steps % self.lag - self.lag
         for i in np.isnan(y[source[: self.lag]]).nonzero()[0]:
-            earlier = y[source[i] :: -self.lag][::-1]
+            earlier = y[source[i] :: -self.lag]
             if np.isnan(earlier).all():
                 raise ValueError(
                     f"no value was observed a whole number of seasons before {future.time[i]}, "
                     "so SeasonalNaive has none to repeat"
                 )
-            source[i :: self.lag] -= (len(earlier) - 1 - _last_observed(earlier)) * self.lag
-        centre = y[source] + self.slope * (steps - source)
-        misses = bootstrap.walk_errors(self.errors, self.lag, source, self.model.members)
+            source[i :: self.lag] -= _missing_at_start(earlier) * self.lag
+        centre = y[source] + (self.slope or 0) * (steps - source)
+        misses = bootstrap.walk_errors(
+            self.errors, self.lag, source, self.model.members, self.slope is not None
+        )
         return Paths(centre[:, None] + misses)
 
 
@@ -160,10 +162,8 @@ class Climate(Fitted):
         return Paths(bootstrap.past_runs(self.values, len(future), self.model.members))
 
 
-def _last_observed(y: Array) -> int:
-    if np.isnan(y[-1]):  # only then is it worth looking at the whole history
-        return len(y) - 1 - int(np.isnan(y[::-1]).argmin())
-    return len(y) - 1
+def _missing_at_start(y: Array) -> int:
+    return int(np.isnan(y).argmin()) if np.isnan(y[0]) else 0
 
 
 def _require_room(future: Series, model: Baseline) -> None:

@@ -4,7 +4,7 @@ Drawing errors one at a time would make the spread grow as √h whatever the dat
 keeps their dependence, so the spread at step h is what the rule really missed by, h steps ahead:
 levelling off where the series returns to its mean, and growing as h where it trends.
 
-Nothing is random. Runs start at evenly scattered places that do not depend on the horizon.
+Nothing is random. Runs start at fixed, scattered places that do not depend on the horizon.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 
 from probfc._checks import Array
 
-DOUBT = 3.0
+DOUBT = 3.0  # brings 90% intervals nearest to 90% on short series, real and simulated
 
 
 def recent(measure: Callable[[Array], Array], y: Array, window: int, lead: int = 0) -> Array:
@@ -29,25 +29,27 @@ def recent(measure: Callable[[Array], Array], y: Array, window: int, lead: int =
         rows *= 2
 
 
-def walk_errors(errors: Array, lag: int, source: Array, members: int) -> Array:
+def walk_errors(errors: Array, lag: int, source: Array, members: int, slopes: int) -> Array:
     """Errors (steps, members) of a walk in which step i repeats the value at `source[i]` < 0.
 
     That forecast misses by the sum of the one-season `errors` from its source to its step.
+    `slopes` is 1 if a slope was fitted to those errors, which makes them look too small.
     """
     n, steps = len(errors), np.arange(len(source))
     place, noise = _scatter(members // 2)
     back = -int(source.min())
     # Running totals within each point of the season turn every such sum into one difference.
     seasons = (n + back + len(steps)) // lag + 1
-    totals = np.concatenate([errors] * (seasons * lag // n + 1))[: seasons * lag]
+    totals = np.concatenate([errors[::-1]] * (seasons * lag // n + 1))[: seasons * lag]
     totals = totals.reshape(-1, lag).cumsum(axis=0).ravel()
-    origins = (place * n).astype(int) + back
+    # The newest error came first above, so squaring starts half of the runs in the latest quarter.
+    origins = (place**2 * n).astype(int) + back
     runs = totals[steps[:, None] + origins] - totals[source[:, None] + origins]
 
     # n errors hold only n / h separate runs of h steps, so the next may be unlike all of them.
     # Noise with a share h / n of their variance allows for that, and fades as the history grows.
     spread = np.abs(runs - runs.mean(axis=1, keepdims=True)).mean(axis=1)
-    doubt = np.maximum.accumulate(spread) * np.sqrt(DOUBT / n * (steps - source))
+    doubt = np.maximum.accumulate(spread) * np.sqrt(DOUBT * (1 + slopes) / n * (steps - source))
     runs += doubt[:, None] * noise
     # Each run also counts upside down, which centres the forecast on the rule.
     return np.concatenate([runs, -runs, np.zeros((len(steps), members % 2))], axis=1)

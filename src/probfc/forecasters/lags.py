@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from probfc._checks import Array, as_count
+from probfc._checks import Array, as_count, scale_of
 from probfc._run import require_memory
 from probfc.series import Exog, Series
 
@@ -90,7 +90,13 @@ def recurse(
     extra = np.empty((len(known) - reach, 0))
     if exog is not None:
         extra = np.vstack([exog.at(history[start:]), exog.at(future)])
+    limit = 1e30 * scale_of(past)  # long before the next prediction would overflow
     for t in np.flatnonzero(np.isnan(known)):
         lagged = paths[t - np.array(lags)].T
         paths[t] = draw(np.hstack([lagged, extra[[t - reach] * members]]))
+        if np.abs(paths[t]).max() > limit:
+            raise ValueError(
+                f"the paths diverge by step {t - len(known) + len(future) + 1}, because the model "
+                "amplifies its own output; shorten the horizon, or fit one model for each step"
+            )
     return paths[-len(future) :]

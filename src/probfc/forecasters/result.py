@@ -44,6 +44,9 @@ class Forecast:
             raise AttributeError(name)
         return getattr(self.distribution, name)
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *dir(self.distribution)]
+
     def __len__(self) -> int:
         return len(self._future)
 
@@ -52,14 +55,15 @@ class Forecast:
         part = self.distribution[key]
         return Forecast(part, self.time[key]) if part.shape else part
 
-    def to_frame(self, *, alpha: float | None = None, taus: Any = ()) -> Any:
+    def to_frame(self, *, alpha: float | None = None, taus: Any = None) -> Any:
         """A pandas frame indexed by time, with the columns of `columns`."""
         return to_frame(self.columns(alpha=alpha, taus=taus), self.time)
 
-    def columns(self, *, alpha: float | None = None, taus: Any = ()) -> dict[str, Array]:
+    def columns(self, *, alpha: float | None = None, taus: Any = None) -> dict[str, Array]:
         """The mean, median, interval and quantiles, as far as the distribution's form has them.
 
-        `alpha` is 0.1 when left out, or an `Interval`'s own. Each of `taus` adds a column.
+        `alpha` is 0.1 when left out, or an `Interval`'s own. Each of `taus` adds a column, and
+        `Quantiles` show their own.
 
         >>> from probfc.distributions import Normal
         >>> list(Forecast(Normal([10], [1]), [2025]).columns(taus=[0.99]))
@@ -73,6 +77,7 @@ class Forecast:
         with suppress(*UNKNOWN if alpha is None else ()):
             level = getattr(self, "alpha", 0.1) if alpha is None else alpha
             columns["lower"], columns["upper"] = self.interval(alpha=level)
+        taus = getattr(self, "taus", ()) if taus is None else taus
         for tau in as_levels(taus, "taus").flat if np.size(taus) else ():
             columns[f"q{tau:g}"] = self.quantile(tau)
         return columns

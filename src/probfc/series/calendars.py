@@ -5,6 +5,7 @@ change. Shorter steps count real time, so the repeated hour of autumn is two ste
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class Calendar:
         """The time from the first tick to each, in `unit`."""
         return (ticks - ticks[0]) / UNITS[unit]
 
-    @property
+    @cached_property
     def seasons(self) -> tuple[float, ...]:
         """The day, week and year in steps, as far as they span two steps or more."""
         return tuple(whole(period) for period in self._cycles() if period >= 2)

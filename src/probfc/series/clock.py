@@ -4,6 +4,7 @@ A date's tick is its count of microseconds since 1970, in UTC if it has a zone. 
 number is its own tick. Everything else in this layer is arithmetic on ticks.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
@@ -108,7 +109,12 @@ def _standard(zone: Any) -> tzinfo | None:
 
 
 def _parse(entries: list[Any], name: str) -> tuple[Array, tzinfo | None]:
-    dates = [_as_datetime(entry, f"{name} at position {i}") for i, entry in enumerate(entries)]
+    with suppress(TypeError, ValueError):
+        # numpy reads 2024-01-31T12:00 ten times faster, but misreads 20240131 and drops offsets.
+        text = "".join(entries)
+        if text.count("-") == 2 * len(entries) and "+" not in text and "Z" not in text:
+            return np.array(entries, "datetime64[us]"), None
+    dates = [_as_datetime(entry, name, row) for row, entry in enumerate(entries)]
     zones = {_standard(zone) for zone in {entry.tzinfo for entry in dates}}
     if len(zones) > 1 and None in zones:
         raise ValueError(f"{name} mixes dates with and without a zone; give all of them one")
@@ -120,16 +126,18 @@ def _parse(entries: list[Any], name: str) -> tuple[Array, tzinfo | None]:
     return np.array(ticks).view("datetime64[us]"), zone
 
 
-def _as_datetime(entry: Any, place: str) -> datetime:
+def _as_datetime(entry: Any, name: str, row: int) -> datetime:
     if isinstance(entry, str):
         try:  # a year, or a year and month, stands for its first day
             return datetime.fromisoformat(entry + {4: "-01-01", 7: "-01"}.get(len(entry), ""))
         except ValueError:
-            raise ValueError(f"{place} is {entry!r}; write dates as 2024-01-31") from None
+            raise ValueError(
+                f"{name} is {entry!r} at position {row}; write dates as 2024-01-31"
+            ) from None
     if hasattr(entry, "to_timestamp"):
         entry = entry.to_timestamp()
     if isinstance(entry, np.datetime64):
         entry = entry.astype("datetime64[us]").item()
     if not isinstance(entry, date) or entry != entry:  # pandas' NaT passes for a date
-        raise ValueError(f"{place} is {entry!r}; every row needs a date")
+        raise ValueError(f"{name} is {entry!r} at position {row}; every row needs a date")
     return entry if isinstance(entry, datetime) else datetime(entry.year, entry.month, entry.day)

@@ -48,56 +48,39 @@ class Series:
     """
 
     values: Array
-    seasons: tuple[float, ...]  # `season` as a tuple, shortest first
     calendar: Calendar
     start: int  # the calendar's step for values[0]
+    _seasons: tuple[float, ...] | None  # None leaves them to the calendar
     _rows: Rows  # how the rows relate to the user's own, which decides how `exog` lines up
 
     def __init__(
         self, values: Any, time: Any = None, *, step: Any = None, season: Any = None
     ) -> None:
+        labels = None
         if isinstance(values, Series) and time is None:
             step = step or (values.step if values.dated else None)
-            season = values.seasons if season is None else season
-            time = values.time
-        labels = None
-        if time is None:
+            time, season = values.time, values._seasons if season is None else season
+        elif time is None:
             values, time, labels = split_time(values, "values")
         values = as_vector(values, "values", missing=True)
         if time is None and labels is None:
             gap = 1 if step is None else whole(as_positive(step, "step"))
-            self._fill(values.copy(), _read_seasons(season), Even(Clock(), 0, gap), 0, "as given")
-            return
-        ticks, clock = read_times(labels if time is None else time)
-        if len(ticks) != len(values):
-            raise ValueError(f"time has {len(ticks)} rows but values has {len(values)}")
-        self._place(values, lay_out(ticks, clock, step), season, indexed=time is None)
+            layout = Layout(Even(Clock(), 0, gap))
+        else:
+            ticks, clock = read_times(labels if time is None else time)
+            if len(ticks) != len(values):
+                raise ValueError(f"time has {len(ticks)} rows but values has {len(values)}")
+            layout = lay_out(ticks, clock, step)
+        vars(self).update(vars(place(values, layout, season, indexed=labels is not None)))
 
-    @classmethod
-    def blank(cls, time: Any) -> "Series":
+    @staticmethod
+    def blank(time: Any) -> "Series":
         """A series yet to be observed at these times, which stay in the order given."""
         ticks, clock = read_times(time)
-        unobserved = np.full(len(ticks), np.nan)
-        return object.__new__(cls)._fill(unobserved, (), Irregular(clock, ticks), 0, "as given")
+        return place(np.full(len(ticks), np.nan), Layout(Irregular(clock, ticks)))
 
-    def _place(self, values: Array, layout: Layout, season: Any, indexed: bool = False) -> "Series":
-        seasons = layout.calendar.seasons if season is None else _read_seasons(season)
-        moved = (layout.positions != np.arange(len(values))).any()
-        rows: Rows = "moved" if moved else "indexed" if indexed else "as given"
-        return self._fill(layout.place(values), seasons, layout.calendar, 0, rows)
-
-    def _fill(
-        self, values: Array, seasons: tuple[float, ...], calendar: Calendar, start: int, rows: Rows
-    ) -> "Series":
-        values.setflags(write=False)
-        vars(self).update(
-            values=values, seasons=seasons, calendar=calendar, start=start, _rows=rows
-        )
-        return self
-
-    def _like(self, values: Array, start: int, calendar: Calendar | None = None) -> "Series":
-        blank = object.__new__(Series)
-        return blank._fill(values, self.seasons, calendar or self.calendar, start, self._rows)
+    def _like(self, values: Array, start: int) -> "Series":
+        return _assemble(values, self.calendar, start, self._seasons, self._rows)
 
     @property
     def ticks(self) -> Array:
@@ -110,6 +93,16 @@ class Series:
         time = self.calendar.clock.show(self.ticks)
         time.setflags(write=False)
         return time
+
+    @property
+    def seasons(self) -> tuple[float, ...]:
+        """The periods in steps, shortest first."""
+        return self.calendar.seasons if self._seasons is None else self._seasons
+
+    @property
+    def season_given(self) -> bool:
+        """Whether `season` was given, which tells "no season" from "not said"."""
+        return self._seasons is not None
 
     @property
     def season(self) -> float | tuple[float, ...] | None:
@@ -136,20 +129,20 @@ class Series:
         if self.regular:
             return self
         try:  # a slice may have left the stray row behind
-            layout = Layout(*find_grid(self.ticks, self.calendar.clock))
+            layout = Layout.of(*find_grid(self.ticks, self.calendar.clock))
         except OffGrid as error:
             raise ValueError(
                 f"{purpose} needs evenly spaced times, but {error}. Mend that, or use pf.OnTime "
                 "and pass the times to forecast"
             ) from None
-        return object.__new__(Series)._place(self.values, layout, self.seasons or None)
+        return place(self.values, layout, self._seasons)
 
     def ahead(self, horizon: Any) -> "Series":
         """A series yet to be observed: on the next `horizon` steps, or at the times given."""
         if not isinstance(horizon, numbers.Number | None):
             clock = self.calendar.clock
             listed = Irregular(clock, clock.adopt(*read_times(horizon, "horizon"), "horizon"))
-            return self._like(np.full(len(listed.ticks), np.nan), 0, listed)
+            return place(np.full(len(listed.ticks), np.nan), Layout(listed))
         steps, past = as_count(horizon, "horizon"), self.on_grid("counting steps ahead")
         require_memory(4 * steps, f"a horizon of {steps:,}", "ask for fewer steps")
         return past._like(np.full(steps, np.nan), past.start + len(past))
@@ -227,13 +220,25 @@ def as_series(data: Any, season: Any = None) -> Series:
         return Series(data, season=season)
     if season is None:
         return data
-    blank = object.__new__(Series)
-    return blank._fill(data.values, _read_seasons(season), data.calendar, data.start, data._rows)
+    return _assemble(data.values, data.calendar, data.start, _read_seasons(season), data._rows)
 
 
-def _read_seasons(season: Any) -> tuple[float, ...]:
+def place(values: Array, layout: Layout, season: Any = None, indexed: bool = False) -> Series:
+    """A Series of checked `values`, each copied to its place in `layout`."""
+    rows: Rows = "moved" if layout.positions is not None else "indexed" if indexed else "as given"
+    return _assemble(layout.place(values), layout.calendar, 0, _read_seasons(season), rows)
+
+
+def _assemble(values: Array, calendar: Calendar, start: int, seasons: Any, rows: Rows) -> Series:
+    series = object.__new__(Series)
+    values.setflags(write=False)
+    vars(series).update(values=values, calendar=calendar, start=start, _seasons=seasons, _rows=rows)
+    return series
+
+
+def _read_seasons(season: Any) -> tuple[float, ...] | None:
     if season is None or np.size(season) == 0:
-        return ()
+        return None if season is None else ()
     periods = as_vector(season, "season")
     refuse_where(periods < 1, periods, "season", "a period is at least 1 step")
     return tuple(whole(period) for period in np.unique(periods) if period > 1)

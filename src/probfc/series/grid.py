@@ -30,10 +30,16 @@ class Layout:
     """Where each row, in the order given, belongs on a calendar."""
 
     calendar: Calendar
-    positions: Array
+    positions: Array | None = None  # None if every row is in its place already
+
+    @classmethod
+    def of(cls, calendar: Calendar, positions: Array) -> "Layout":
+        return cls(calendar, None if (positions == np.arange(len(positions))).all() else positions)
 
     def place(self, values: Array) -> Array:
         """A new array of `values` in calendar order, with NaN for the absent rows."""
+        if self.positions is None:
+            return values.copy()
         placed = np.full(self.positions.max() + 1, np.nan)
         placed[self.positions] = values
         return placed
@@ -50,7 +56,7 @@ def lay_out(ticks: Array, clock: Clock, step: Any = None) -> Layout:
         calendar, k = Irregular(clock, ticks[order]), np.arange(len(ticks))
     positions = np.empty_like(k)
     positions[order] = k
-    return Layout(calendar, positions)
+    return Layout.of(calendar, positions)
 
 
 def sort_order(ticks: Array, clock: Clock, name: str) -> Array:

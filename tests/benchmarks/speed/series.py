@@ -1,0 +1,129 @@
+"""Series, panels and bundled data"""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import statsmodels.datasets
+
+import probfc as pf
+from probfc.series import as_exog
+from tests.benchmarks.harness import Race
+
+
+def long_table(count, length):
+    return pd.DataFrame(
+        {
+            "id": np.repeat([f"shop {i}" for i in range(count)], length).astype(object),
+            "day": np.tile(pd.date_range("2020-01-01", periods=length), count),
+            "sold": np.random.default_rng(0).gamma(2, size=count * length),
+        }
+    )
+
+
+def same_groups(ours, theirs):
+    assert list(ours) == list(theirs)
+    np.testing.assert_array_equal(next(iter(ours.values())), next(iter(theirs.values())))
+
+
+def identical(ours, theirs):
+    np.testing.assert_array_equal(ours, theirs)
+
+
+def one_series(n):
+    size = f"{n:,} hours"
+    whole = pd.Series(np.arange(n, dtype=float), pd.date_range("2000", periods=n, freq="h"))
+    gappy, series = whole.drop(whole.index[5::50]), pf.Series(whole)
+    text, table = list(gappy.index.astype(str)), whole.to_frame("x")
+
+    def regular(y):
+        y = y.sort_index()
+        return y.asfreq(y.index.to_series().diff().mode()[0])
+
+    return [
+        Race(
+            "Series, with gaps",
+            size,
+            lambda: pf.Series(gappy),
+            {"pandas": lambda: regular(gappy)},
+            agree=identical,
+        ),
+        Race(
+            "Series, from text",
+            size,
+            lambda: pf.Series(gappy.values, text),
+            {"pandas": lambda: regular(gappy.set_axis(pd.to_datetime(text)))},
+            agree=identical,
+        ),
+        Race(
+            "Series slice", size, lambda: series[: n // 2], {"pandas": lambda: whole.iloc[: n // 2]}
+        ),
+        Race(
+            "Series.future",
+            size,
+            lambda: series.future(48),
+            {"pandas": lambda: pd.date_range(whole.index[-1], periods=49, freq="h")[1:]},
+            agree=identical,
+        ),
+        Race(
+            "Series.elapsed",
+            size,
+            lambda: series.elapsed("day"),
+            {"pandas": lambda: (whole.index - whole.index[0]) / pd.Timedelta(days=1)},
+        ),
+        Race(
+            "Series.to_frame",
+            size,
+            series.to_frame,
+            {"pandas": lambda: whole.to_frame().copy()},
+            agree=identical,
+        ),
+        Race(
+            "exog, matched by date",
+            size,
+            lambda: as_exog(table, series).at(series),
+            {"pandas": lambda: table.sort_index().loc[series.time].to_numpy()},
+        ),
+    ]
+
+
+def panels(count, length):
+    size, table = f"{count:,} × {length}", long_table(count, length)
+    frame, names = pl.from_pandas(table), {"id": "id", "time": "day", "value": "sold"}
+
+    def by_pandas():
+        return {
+            key: y.sort_index()
+            for key, y in table.set_index("day").groupby("id", sort=False)["sold"]
+        }
+
+    def by_polars():
+        parts = frame.partition_by("id", as_dict=True)
+        return {key: part.sort("day")["sold"].to_numpy() for (key,), part in parts.items()}
+
+    return [
+        Race(
+            "panel, from pandas",
+            size,
+            lambda: pf.panel(table, **names),
+            {"pandas groupby": by_pandas},
+            agree=same_groups,
+        ),
+        Race(
+            "panel, from polars",
+            size,
+            lambda: pf.panel(frame, **names),
+            {"polars partition_by": by_polars},
+            agree=same_groups,
+        ),
+    ]
+
+
+def races(data):
+    yield from one_series(200)
+    yield from one_series(100_000)
+    yield from panels(30, 100)
+    yield from panels(3000, 365)
+    for name, column in [("nile", "volume"), ("co2", "co2")]:
+        ours, theirs = getattr(pf.datasets, name), getattr(statsmodels.datasets, name)
+        peers = {"statsmodels": lambda theirs=theirs, column=column: theirs.load().data[column]}
+        yield Race(f"datasets.{name}", f"{len(ours()):,} rows", ours, peers, agree=identical)
