@@ -113,6 +113,7 @@ FORECASTERS = [
     pf.Climatology(),
     pf.Transformed(pf.Naive(), "log"),
     pf.OnTime(pf.QuantileRegression([0.05, 0.95])),
+    pf.OnTime(pf.GP(pf.kernels.Matern32())),
     pf.OnLags(LinearRegression(), 2),
     pf.OnLags(pf.QuantileRegression([0.05, 0.95]), 2, horizon=2),
     pf.EnbPI(LinearRegression(), lags=2, members=3),
@@ -153,6 +154,15 @@ def test_live_intervals_equal_the_replay(kind, schedule):
         if (397 - end) % step == 0:
             expected = replay.forecasts[-1 - (397 - end) // step].interval()
             np.testing.assert_allclose(fitted.forecast(3).interval(), expected, rtol=1e-12)
+
+
+def test_a_live_model_takes_regressors_as_they_arrive():
+    x = np.random.default_rng(4).normal(size=200)
+    y, base = 3 * x + np.diff(WALK[:201]), pf.OnLags(LinearRegression(), 1)
+    replay = pf.backtest(base, y, 2, origins=50, refit=20, exog=x).conformalize(ACI())
+    fitted = pf.Conformalized(base, ACI(), 2, origins=40, refit=20).fit(y[:190], x[:192])
+    live = fitted.update(y[:198], x).forecast(2)
+    np.testing.assert_allclose(live.interval(), replay.forecasts[-1].interval())
 
 
 def test_a_day_ahead_upper_bound_runs_live_through_a_clock_change():

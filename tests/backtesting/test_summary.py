@@ -98,6 +98,7 @@ def test_spellings_of_forecasts_and_no_aliases():
         (lambda: Backtest(Y, Y[:, 0]), "shape"),
         (lambda: Backtest(Y, Y, time=range(7)), "time has shape"),
         (lambda: Backtest(Y, Y).summary(by="month"), "by must be"),
+        (lambda: Backtest(Y, pf.Interval(Y, Y)).conformalize(ACI(score="scaled")), "use 'cqr'"),
         (lambda: Backtest(Y, Y).summary(alpha=90), "alpha"),
         (lambda: Backtest(Y, Y).conformalize(ACI(window=50)), "13 more origins"),
         (lambda: Backtest(Y, Y).conformalize(ACI(alpha=0.01)), "needs 99 scores"),
@@ -161,6 +162,19 @@ def test_a_long_table_is_laid_out_by_origin_and_horizon(library):
     wis = 2 * np.maximum(frame["q"] * u, (frame["q"] - 1) * u).groupby(frame["ahead"]).mean()
     np.testing.assert_allclose(runs.summary(by="horizon")["wis"], wis)
     assert runs.summary(by="horizon")["count"].tolist() == [19] * 3
+
+
+@pytest.mark.parametrize("time", [["2020-01-01"], [0.3, 1.0, 2.71828]])
+def test_a_table_needs_no_calendar(time):
+    table = {"t": time, "y": [1] * len(time), "f": [3] * len(time)}
+    run = from_frame(table, time="t", observed="y", predicted="f")
+    assert (run.summary()["count"], run.summary()["crps"]) == (len(time), 2)
+
+
+@pytest.mark.parametrize("wrap", [pd.Series, pd.DataFrame, pf.Series])
+def test_outcomes_bring_their_own_dates(wrap):
+    time = pd.date_range("2024-01-01", periods=40)
+    np.testing.assert_array_equal(Backtest(wrap(Y[:, 0], time), Y[:, 1]).time[:, 0], time)
 
 
 def test_hub_models_are_compared_where_all_have_forecast():

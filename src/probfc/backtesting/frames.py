@@ -27,7 +27,8 @@ def from_frame(
 ) -> Any:
     """One model's forecasts as a `Backtest`, or as `Backtests` if `id` tells series apart.
 
-    A forecast that the table lacks becomes an unobserved case, which is never scored.
+    A forecast that the table lacks becomes an unobserved case, which is never scored. If the
+    times are not evenly spaced, each is one step after the one before.
 
     Parameters
     ----------
@@ -61,7 +62,7 @@ def from_frame(
     refuse_where((ahead < 1) | (ahead % 1 != 0), ahead, "horizon", "count whole steps from 1")
     ticks, clock = read_times(frame[time], f"column {time!r}")
     ticks, which = np.unique(ticks, return_inverse=True)
-    grid = Series(np.zeros(len(ticks)), clock.show(ticks)).on_grid("from_frame")
+    grid = Series(np.zeros(len(ticks)), clock.show(ticks))
     columns = np.flatnonzero(grid.values == 0)[which], ahead.astype(int) - 1, level, value, y
     if not ids:
         return _lay_out(grid, *columns)
@@ -85,7 +86,9 @@ def _lay_out(
     y, values, given = np.full(shape[:2], np.nan), np.zeros(shape), np.zeros(shape, int)
     y[row, column], values[row, column, place] = observed, value
     np.add.at(given, (row, column, place), 1)
-    ticks = grid.calendar.at(grid.start + (ends[:, None] + np.arange(shape[1])).ravel())
+    cells = (ends[:, None] + np.arange(shape[1])).ravel()
+    # A calendar also dates the empty cells beyond the table's own times; a list of times cannot.
+    ticks = grid.calendar.at(cells if grid.regular else cells.clip(0, len(grid) - 1))
     ticks = ticks.reshape(y.shape)
     mixed = np.zeros(y.shape, bool)
     np.logical_or.at(mixed, (row, column), np.abs(y[row, column] - observed) > 0)

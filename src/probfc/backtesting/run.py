@@ -24,9 +24,11 @@ from probfc.backtesting.thresholds import replay_horizons, require_method
 from probfc.conformal import Method
 from probfc.conformal.bands import Band
 from probfc.distributions import Distribution, Point, stack
+from probfc.distributions.batch import as_distribution
 from probfc.forecasters import Forecast
 from probfc.series import Series, to_frame
 from probfc.series.clock import Clock, read_times
+from probfc.series.tables import split_time
 
 Grouping = str | Callable[[Any], Any] | ArrayLike | None
 
@@ -43,7 +45,8 @@ class Backtest:
     forecasts
         A Distribution of that shape, a list with one for each origin, or an array of points.
     time
-        The time of each outcome, or one time for each origin. Left out, times are positions.
+        The time of each outcome, or one time for each origin. Left out, they are y's own
+        dates, or else positions.
     step
         The number of steps from one origin to the next.
 
@@ -72,8 +75,10 @@ class Backtest:
     alpha_t: Array | None = None
 
     def __init__(self, y: ArrayLike, forecasts: Any, time: Any = None, step: int = 1) -> None:
+        if time is None:
+            y, time = (y, y.time) if isinstance(y, Series) else split_time(y, "y")[:2]
         outcomes, step = as_array(y, "y", missing=True).copy(), as_count(step, "step")
-        forecasts = _as_distribution(forecasts)
+        forecasts = _read_forecasts(forecasts)
         outcomes = outcomes[:, None] if outcomes.ndim == 1 else outcomes
         forecasts = forecasts[:, None] if len(forecasts.shape) == 1 else forecasts
         if outcomes.ndim != 2 or outcomes.shape != forecasts.shape:
@@ -201,13 +206,13 @@ class Backtest:
         return run
 
 
-def _as_distribution(forecasts: Any) -> Distribution:
+def _read_forecasts(forecasts: Any) -> Distribution:
     if isinstance(forecasts, Forecast):  # one origin
         return stack([forecasts.distribution])
     if isinstance(forecasts, Distribution):
         return forecasts.marginals()
     if isinstance(forecasts, list | tuple) and any(hasattr(f, "crps") for f in forecasts[:1]):
-        return stack(f.distribution if isinstance(f, Forecast) else f for f in forecasts)
+        return stack(map(as_distribution, forecasts))
     return Point(as_array(forecasts, "forecasts"))
 
 

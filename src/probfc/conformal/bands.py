@@ -42,8 +42,14 @@ class Band:
     @classmethod
     def of(cls, forecasts: Distribution, alpha: float, score: str | None, side: str) -> Self:
         """The band that `score` names, or else the one that suits the forecasts' form."""
+        has_band = isinstance(forecasts, Quantiles | Interval)
+        if (score == "scaled" and has_band) or (
+            score == "absolute" and type(forecasts) is Interval
+        ):
+            raise ValueError(
+                f"{type(forecasts).__name__} forecasts have no {score} score; use 'cqr'"
+            )
         if score is None:
-            has_band = isinstance(forecasts, Quantiles | Interval)
             score = "cqr" if has_band else "absolute" if isinstance(forecasts, Point) else "scaled"
         scale = np.ones(())
         if score == "cqr":

@@ -109,6 +109,8 @@ class State:
         Returns whether it was a miss. A NaN score is unobserved, and teaches nothing.
         """
         if not isinstance(score, float):
+            if np.size(score) != 1:
+                raise ValueError(f"score must be one number, got shape {np.shape(score)}")
             score = as_floats(score, "score").item()
         issued, miss = self.pending.popleft(), False
         if not math.isnan(score):
