@@ -1,0 +1,73 @@
+"""Bayesian linear regression on fixed features: what the data leave unknown about φ(x)ᵀw.
+
+With the prior w ~ N(0, I/λ), and Φ the training rows' features divided by their noise,
+
+    Cov(w) = (λI + ΦᵀΦ)⁻¹
+
+If ΦᵀΦ = V diag(e) Vᵀ, the data shrink the prior's deviation along each column of V by the factor
+√(λ / (λ + e)) and leave every other direction alone. The random prior uses this with cosines for
+φ, and the Laplace approximation with the network's gradient.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from probfc._checks import Array
+
+Features = Callable[[Array], Array]
+
+
+def blocks(n: int, width: int) -> list[slice]:
+    """Runs of rows that are small enough to hold `width` numbers each."""
+    size = max(2**19 // width, 64)
+    return [slice(start, start + size) for start in range(0, n, size)]
+
+
+def in_blocks(function: Features, x: Array, width: int) -> Iterator[Array]:
+    """`function` of each run of rows in turn."""
+    return (function(x[rows]) for rows in blocks(len(x), width))
+
+
+def spectrum(features: Features, x: Array, noise: Array) -> tuple[Array, Array]:
+    """The eigenvalues e of ΦᵀΦ that are not zero, and their eigenvectors V."""
+    width = features(x[:1]).shape[1]
+    parts = (features(x[rows]) / noise[rows, None] for rows in blocks(len(x), width))
+    if len(x) < width:
+        # ΦΦᵀ is the smaller matrix and has the same eigenvalues; Φᵀ maps its eigenvectors to V.
+        Phi = np.concatenate(list(parts))
+        e, U = _eigh(Phi @ Phi.T)
+        return e, Phi.T @ U / np.sqrt(e)
+    return _eigh(sum((Phi.T @ Phi for Phi in parts), np.zeros((width, width))))
+
+
+def _eigh(matrix: Array) -> tuple[Array, Array]:
+    e, V = np.linalg.eigh(matrix)
+    real = e > 1e-14 * e[-1]  # the rest are rounding error
+    return e[real], V[:, real]
+
+
+@dataclass(frozen=True)
+class LinearPosterior:
+    """The random function φ(x)ᵀw, with w ~ N(0, (precision · I + V diag(e) Vᵀ)⁻¹)."""
+
+    features: Features
+    e: Array
+    V: Array
+    precision: float
+
+    def variance(self, x: Array) -> Array:
+        """The variance at each row of `x`."""
+        roots = map(self._times_root, in_blocks(self.features, x, len(self.V)))
+        return np.concatenate([np.vecdot(root, root) for root in roots])
+
+    def draws(self, x: Array, n: int, rng: np.random.Generator) -> Array:
+        """`n` whole functions, shaped (rows, n)."""
+        w = self._times_root(rng.standard_normal((n, len(self.V))))
+        return np.concatenate([phi @ w.T for phi in in_blocks(self.features, x, len(self.V))])
+
+    def _times_root(self, vectors: Array) -> Array:
+        """Each row times the symmetric square root of Cov(w)."""
+        removed = 1 - np.sqrt(self.precision / (self.precision + self.e))
+        return (vectors - (vectors @ self.V * removed) @ self.V.T) / np.sqrt(self.precision)

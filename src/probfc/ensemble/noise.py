@@ -1,0 +1,81 @@
+"""The noise, measured on rows that the networks did not see.
+
+A network fits its training rows better than new ones, so the noise s(x) that it learns is too
+small, and on few rows even its shape is chance. Held-out errors r correct it:
+
+    noise = c · s(x)^γ · ε,        epistemic deviation = a · (the method's own)
+
+The power γ says how much of the shape to believe, and c makes 90% intervals cover 90%. The factor
+a is 1 unless the method's own deviation would exceed the errors. ε is a standard normal, or, if the
+errors have heavier tails, a mixture of a narrow and a wide normal with the same 90% interval.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from probfc._checks import Array
+from probfc.distributions import Mixture
+
+COVERAGE = 0.9
+POWERS = np.linspace(0, 1, 5)
+TAIL_WEIGHTS, TAIL_RATIOS = (0.85, 0.15), (2, 3, 5)
+EPISTEMIC_SHARE = 0.75  # the most of the errors' variance that is put down to ignorance
+ROUNDING = 1e-7  # of float32; y is standardised, so this is relative to its spread
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The corrections a, γ and c, and the deviations and weights of ε's components."""
+
+    a: float = 1.0
+    gamma: float = 1.0
+    c: float = 1.0
+    widths: tuple[float, ...] = (1.0,)
+    weights: tuple[float, ...] = (1.0,)
+
+
+def calibrate(r: Array, s: Array, epistemic: Array) -> Calibration:
+    """Corrections from held-out errors `r`, with the learned noise and epistemic variance there."""
+    gamma = fit_noise_shape(r, s)[0]
+    a2 = min(1.0, EPISTEMIC_SHARE * covering_factor(r, epistemic))
+    c2 = covering_factor(r, s ** (2 * gamma), rest=a2 * epistemic)
+    tails = fit_tails(r, c2 * s ** (2 * gamma), rest=a2 * epistemic)
+    return Calibration(a2**0.5, gamma, c2**0.5, *tails)
+
+
+def fit_noise_shape(r: Array, s: Array) -> tuple[float, float]:
+    """The power γ at which s^γ best explains the size of the errors `r`, and its loss a row."""
+    log_s = np.log(s.ravel())
+    shape = np.exp(POWERS[:, None] * (log_s - log_s.mean()))
+    # For double-exponential errors of scale c · shape, the negative log likelihood at the best c
+    # is log c plus a constant. Unlike the normal's, it is not decided by one outlier.
+    c = np.mean((np.abs(r.ravel()) + ROUNDING) / shape, axis=1)
+    loss = np.log(c) + POWERS / r.size  # a shape must earn one nat in all to be believed
+    return float(POWERS[loss.argmin()]), float(loss.min())
+
+
+def covering_factor(r: Array, variance: Array, rest: Array | float = 0.0) -> float:
+    """The least k at which the 90% intervals of N(0, k · variance + rest) cover 90% of `r`."""
+    z = ndtri((1 + COVERAGE) / 2)
+    needed = ((r / z) ** 2 + ROUNDING**2 - rest) / (variance + ROUNDING**4)
+    # The j-th smallest of n values exceeds a new one with probability j / (n + 1). We go one rank
+    # higher, because these same rows chose when to stop training, which flatters their errors.
+    level = min(COVERAGE + 1 / (r.size + 1), 1)
+    return float(np.quantile(needed, level, method="weibull"))
+
+
+def fit_tails(r: Array, variance: Array, rest: Array) -> tuple[tuple, tuple]:
+    """The widths and weights of the ε under which `r` is likeliest as √variance ε + N(0, rest)."""
+    tau = (1 + COVERAGE) / 2
+    pairs = np.array([(1, ratio) for ratio in TAIL_RATIOS], float)
+    pairs *= ndtri(tau) / Mixture(0, pairs, TAIL_WEIGHTS).quantile(tau)[:, None]
+    choices = [((1.0,), (1.0,))] + [(tuple(pair), TAIL_WEIGHTS) for pair in pairs.tolist()]
+
+    def loss(choice: tuple[tuple, tuple]) -> float:
+        widths, weights = choice
+        sigma = np.sqrt(np.outer(variance, np.square(widths)) + rest[:, None])
+        return Mixture(0, sigma, weights).log_score(r).sum() + len(widths)  # a nat a component
+
+    return min(choices, key=loss)

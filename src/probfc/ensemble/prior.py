@@ -1,0 +1,60 @@
+"""A random prior function, which makes predictions uncertain where there are no data.
+
+Osband et al. (2018) add a fixed random function to each network. Training cancels it at the data,
+and what is left elsewhere is the members' disagreement. Here the function is a sum of cosines,
+
+    p(x) = φ(x)ᵀw,    φⱼ(x) = amplitude · √(2/F) · cos(xᵀωⱼ + bⱼ),    w ~ N(0, I)
+
+It is linear in w, so least squares can do the cancelling (`linear.py`). That spares the networks
+the work, so they may stop early, and it gives the variance over all w, not over ten draws.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc.ensemble.linear import LinearPosterior, spectrum
+
+COSINES = 256
+FREQUENCIES = 8 * 0.7 ** np.arange(30)  # radians per deviation of x, from rough to smooth
+TOLERANCE = 0.3  # how closely the data pin the function to zero, as a share of the noise
+FREEDOM = 0.7  # the most degrees of freedom that it may have for each row
+
+
+@dataclass(frozen=True)
+class Cosines:
+    """The features φ, with one column of `omega` and one `phase` for each cosine."""
+
+    omega: Array
+    phase: Array
+    amplitude: float
+
+    def __call__(self, x: Array) -> Array:
+        return self.amplitude * np.sqrt(2 / len(self.phase)) * np.cos(x @ self.omega + self.phase)
+
+    def given(self, x: Array, noise: Array) -> LinearPosterior:
+        """The random function, pinned to zero at the rows of `x`."""
+        e, V = spectrum(self, x, TOLERANCE * noise)
+        return LinearPosterior(self, e, V, 1.0)
+
+
+def roughest_prior(amplitude: float, x: Array, noise: Array, rng: np.random.Generator) -> Cosines:
+    """The roughest cosines that the rows of `x` can still pin down between them.
+
+    A smoother function would be pinned across gaps too, and a rougher one would be uncertain
+    everywhere but on the rows themselves.
+    """
+    columns, half = x.shape[1], COSINES // 2
+    omega, phase = rng.standard_normal((columns, COSINES)), rng.uniform(0, 2 * np.pi, COSINES)
+    # Half of the cosines follow one column each, and so find a gap in that column alone. The
+    # rest mix all the columns, where rows are much further apart, so they must be smoother.
+    omega[:, :half] *= np.arange(half) % columns == np.arange(columns)[:, None]
+    omega[:, half:] /= columns**0.75
+    rows = rng.permutation(len(x))[: 4 * COSINES]  # enough to count degrees of freedom on
+    for frequency in FREQUENCIES:
+        cosines = Cosines(frequency * omega, phase, amplitude)
+        e = cosines.given(x[rows], noise[rows]).e
+        if np.sum(e / (1 + e)) <= FREEDOM * min(len(x), COSINES):
+            break
+    return cosines
