@@ -28,7 +28,7 @@ def draw_bands(
         lower, upper = _within_frame(ax, np.where(band[0] <= band[1], band, np.nan))
         style = {
             "color": color,
-            "alpha": min(0.16 + 0.07 * depth, 0.4),
+            "alpha": 0.18 + 0.36 * depth / len(alphas),
             "label": prefix + percent(1 - a),
         }
         if len(d) == 1:
