@@ -31,21 +31,24 @@ class Race:
     target: float | None = None
     agree: Callable | None = close()
     seconds: float = 0.3  # rounds go on until this much time is spent, and number at least `rounds`
-    rounds: int = 3
+    rounds: int = 3  # after the first calls, which check the answers and trace the memory
 
 
 def run(race):
     """Our best time, each peer's best time, and our peak memory in bytes."""
     tracemalloc.start()
+    start = time.perf_counter()
     answer = race.ours()
+    first = time.perf_counter() - start
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    for peer in race.peers.values():
+    calls, best = {"probfc": race.ours} | race.peers, {"probfc": first}
+    for name, peer in race.peers.items():
+        start = time.perf_counter()
         theirs = peer()
+        best[name] = time.perf_counter() - start
         if race.agree:
             race.agree(answer, theirs)
-    calls = {"probfc": race.ours} | race.peers
-    best = dict.fromkeys(calls, np.inf)
     deadline, rounds = time.perf_counter() + race.seconds, 0
     while rounds < race.rounds or time.perf_counter() < deadline:
         for name, call in calls.items():

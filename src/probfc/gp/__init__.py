@@ -2,6 +2,6 @@
 
 from probfc.gp.model import GP
 from probfc.gp.posterior import Posterior
-from probfc.gp.solvers import Cholesky, Solver
+from probfc.gp.solvers import Cholesky, Kalman, Solver
 
-__all__ = ["GP", "Cholesky", "Posterior", "Solver"]
+__all__ = ["GP", "Cholesky", "Kalman", "Posterior", "Solver"]

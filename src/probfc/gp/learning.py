@@ -76,8 +76,8 @@ class Search:
     def objective(self, point: Array) -> tuple[float, Array]:
         """The objective and its gradient."""
         solution = self.solver.solve(*self.problem(point))
-        value = solution.log_likelihood + self.log_prior(point).sum()
-        return value, self.slope(point, solution.gradient())
+        slope = self.slope(point, solution.gradient())  # first: it may find the value on its way
+        return solution.log_likelihood + self.log_prior(point).sum(), slope
 
     def slope(self, point: Array, gradient: Array) -> Array:
         """A solver's gradient as one along our axes, with the priors' added."""

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, Columns, Seed
+from probfc._checks import Array, Columns, Seed, as_count, as_generator
+from probfc._run import require_memory
 from probfc.distributions import Normal
 from probfc.gp.draws import joint_normal
 from probfc.gp.learning import Search
 from probfc.gp.observations import Mean, as_noise, noise_variances, observed_rows
+from probfc.gp.sampling import draw_points
 from probfc.gp.solvers import choose_solver
 from probfc.kernels.parameters import show
 
@@ -92,6 +94,9 @@ class Posterior:
         data = observed_rows(self._columns.read(x), y, new.noise_std)
         new._data = data = data._replace(y=data.y - self._mean(data.x))
         new.solver = choose_solver(self.gp.solver, self.kernel, data.x)
+        noise = self._search.values[-1] if noise_std is None else new.noise_std
+        new._search = Search(self._search.kernel, noise, data, new.solver, self._search.progress)
+        new._point = self._point[: len(new._search.free)]
         known = len(self._data.y)
         extends = (
             type(new.solver) is type(self.solver)
@@ -104,9 +109,17 @@ class Posterior:
 
     def marginalized(self, members: int = 48, rng: Seed = 0) -> "Marginalized":
         """A posterior that averages over the learned parameters, not one that trusts the best."""
-        from probfc.gp.marginalized import marginalize
+        from probfc.gp.marginalized import Marginalized
 
-        return marginalize(self, members, rng)
+        count, search = as_count(members, "members"), self._search
+        if not search.free:
+            return Marginalized((self,))
+        held = sum(a.size for a in vars(self._solution).values() if isinstance(a, np.ndarray))
+        require_memory(count * held, f"keeping {count:,} posteriors", "lower members")
+        points = draw_points(search, self._point, count, as_generator(rng))
+        return Marginalized(
+            tuple(Posterior(self.gp, self._columns, self._mean, search, point) for point in points)
+        )
 
     def _normal(
         self, x: Array, part: int | None, prior_mean: Array | float, noise: Array | float = 0.0

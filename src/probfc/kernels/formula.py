@@ -46,6 +46,8 @@ class Formula(Kernel):
         return self._with(**changes)
 
     def with_guesses(self, scales: Scales) -> Self:
+        if all(isinstance(value, float) for _, value in self.parameters()):
+            return self
         changes = {}
         for name, guess in self.guesses(scales).items():
             guesses, given = _entries(guess), getattr(self, name)

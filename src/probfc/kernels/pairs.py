@@ -60,10 +60,21 @@ def dot(W: Array, V: Array) -> float:
     return float(np.einsum(W, axes, V, axes, []))
 
 
+def _rounding(times: Array) -> float:
+    return 8 * np.spacing(max(times.max(), -times.min()))
+
+
+def is_even(times: Array) -> bool:
+    """Whether sorted times are equally spaced, up to rounding."""
+    errors = np.linspace(times[0], times[-1], len(times))
+    errors -= times
+    return bool(max(errors.max(), -errors.min()) <= _rounding(times[[0, -1]]))
+
+
 def find_grid(times: Array) -> tuple[float, Array] | None:
     """The step, and each time's whole number of steps from the first, if there is such a grid."""
     gaps = np.diff(times) if (times[1:] >= times[:-1]).all() else np.diff(np.sort(times))
-    rounding = 8 * np.spacing(max(times.max(), -times.min()))
+    rounding = _rounding(times)
     smallest = gaps.min(where=gaps > rounding, initial=np.inf)
     if not 1000 * rounding < smallest < np.inf:
         return None

@@ -2,6 +2,7 @@
 
 from probfc.gp.solvers.choice import choose_solver
 from probfc.gp.solvers.cholesky import Cholesky
+from probfc.gp.solvers.kalman import Kalman
 from probfc.gp.solvers.solver import Solver
 
-__all__ = ["Cholesky", "Solver", "choose_solver"]
+__all__ = ["Cholesky", "Kalman", "Solver", "choose_solver"]

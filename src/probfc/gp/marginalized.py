@@ -1,0 +1,94 @@
+"""Predictions that allow for not knowing the hyperparameters θ.
+
+A fit plugs in the best θ as if it were true, which on a short series makes intervals too narrow.
+The Bayesian answer averages: p(y* | y) = ∫ p(y* | y, θ) p(θ | y) dθ. Here the integral is a mean
+over draws of θ, so each prediction is a mixture of normals.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probfc._checks import Array
+from probfc.distributions import Mixture, Normal, Samples
+from probfc.gp.posterior import Posterior
+
+
+@dataclass(frozen=True)
+class Marginalized:
+    """What `Posterior.marginalized` returns: one posterior for each draw of θ.
+
+    >>> import probfc as pf
+    >>> t = np.random.default_rng(0).uniform(0, 30, 40)
+    >>> y = np.sin(2 * np.pi * t / 4) + np.random.default_rng(1).normal(0, 0.2, 40)
+    >>> averaged = pf.GP(pf.kernels.Periodic()).fit(t, y).marginalized()
+    >>> lower, upper = averaged.parameter("period").interval(alpha=0.1)
+    >>> print(3.9 < lower < upper < 4.1)
+    True
+    """
+
+    members: tuple[Posterior, ...]
+
+    def parameter(self, which: str | Callable[[Posterior], float]) -> Samples:
+        """The draws of a parameter, such as "period" or "noise_std", or of `which(member)`."""
+        if callable(which):
+            values = [which(member) for member in self.members]
+        else:
+            values = [getattr(m if which == "noise_std" else m.kernel, which) for m in self.members]
+        return Samples(np.transpose(values))
+
+    def latent(self, x: ArrayLike) -> Mixture:
+        """The function at x, without noise."""
+        return _mix([member.latent(x) for member in self.members])
+
+    def predict(self, x: ArrayLike, noise_std: ArrayLike | None = None) -> Mixture:
+        """New measurements at x."""
+        return _mix([member.predict(x, noise_std) for member in self.members])
+
+    def components(self, x: ArrayLike) -> list[Mixture]:
+        """Each summand of the kernel at x."""
+        return [_mix(part) for part in zip(*(member.components(x) for member in self.members))]
+
+    def condition(
+        self, x: ArrayLike, y: ArrayLike, noise_std: ArrayLike | None = None
+    ) -> "Marginalized":
+        """The same draws of θ, given this data in place of the old."""
+        return Marginalized(tuple(member.condition(x, y, noise_std) for member in self.members))
+
+    def __repr__(self) -> str:
+        kernels = [member.kernel.parameters() for member in self.members]
+        draws = [(named[0][0], [value for _, value in named]) for named in zip(*kernels)]
+        if np.ndim(self.members[0].noise_std) == 0:
+            draws.append(("noise_std", [member.noise_std for member in self.members]))
+        lines = [
+            "{}: {:.4g} ({:.4g} to {:.4g})".format(name, *np.quantile(values, [0.5, 0.05, 0.95]))
+            for name, values in draws
+            if np.ptp(values)
+        ]
+        title = f"GP averaged over {len(self.members)} draws; median (5% to 95%) of each parameter"
+        return "\n  ".join([title, *lines])
+
+
+def _mix(normals: Any) -> Mixture:
+    mu, sigma = np.array([(normal.mu, normal.sigma) for normal in normals]).transpose(1, 2, 0)
+    return Mixture(mu, sigma, sampler=_MixedDraws(tuple(normals)))
+
+
+@dataclass(frozen=True, eq=False)
+class _MixedDraws:
+    """Each draw picks one θ, and is then a joint draw under it."""
+
+    normals: tuple[Normal, ...]
+
+    def __call__(self, n: int, rng: np.random.Generator) -> Array:
+        counts = np.bincount(rng.integers(len(self.normals), size=n))
+        draws = [normal.sample(count, rng) for normal, count in zip(self.normals, counts) if count]
+        return rng.permutation(np.hstack(draws), axis=1)
+
+    def cov(self) -> Array:
+        """The mean of the covariances plus the covariance of the means."""
+        within = sum(normal.cov for normal in self.normals) / len(self.normals)
+        return within + np.cov([normal.mu for normal in self.normals], rowvar=False, bias=True)

@@ -1,0 +1,180 @@
+"""The filter and smoother over a whole series, without a Python loop over its rows.
+
+The series is cut into stretches, and one step of the loop advances all of them. A first pass sums
+up each stretch for an unknown start, and `join` then gives the true starts. A second pass is the
+ordinary filter from those. The likelihood is added up there, which is far more accurate than
+carrying it through the joins.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc._linalg.stacks import order_for, outer, times
+from probfc.gp.solvers.kalman import join
+from probfc.gp.solvers.kalman.steps import (
+    Filtered,
+    Smoothed,
+    filter_step,
+    smoother_step,
+    step_back,
+    step_gradient,
+)
+from probfc.gp.solvers.kalman.transitions import transitions_for
+from probfc.kernels import Kernel
+from probfc.kernels.state_space import state_space
+
+CACHE = 2**15  # the entries in one stack of matrices, for a step's work to stay in cache
+
+
+class State(NamedTuple):
+    """The state's distribution at a time, given the data up to it. m and P are stacks of one."""
+
+    t: float
+    m: Array
+    P: Array
+
+
+class Visit(NamedTuple):
+    """All that is known at one step of a group of stretches, as the smoother passes it."""
+
+    place: tuple[int, slice]
+    before: tuple[Array, Array]  # m and P one step earlier
+    filtered: Filtered
+    r: Array  # what the later rows say about the filtered state
+    N: Array
+    smoothed: Smoothed
+    F: Array
+
+
+class Chain:
+    """Sorted rows laid out as (step, stretch). A stretch also ends at each row in `cuts`."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        t: Array,
+        y: Array,
+        noise: Array,
+        start: State | None = None,
+        cuts: Array | None = None,
+    ) -> None:
+        first = np.array([start.t if start else t[0]])
+        self.prior = state_space(kernel, first, np.zeros(1))
+        self.H, d = self.prior.H, len(self.prior.H)
+        self.start = start or State(t[0], np.zeros((1, d, 1)), self.prior.P)
+
+        # This length balances Python's cost for each step against the cost of each join.
+        length = int(np.clip(np.sqrt(len(t) * (1.5 + d**2 / 8) / 150), 1, 128))
+        length = length if cuts is None else min(length, len(t) // len(cuts))
+        self.ends = np.append(np.arange(length, len(t), length), len(t))
+        self.ends = self.ends if cuts is None else np.union1d(self.ends, cuts + 1)
+        rows = np.append(0, self.ends[:-1]) + np.arange(length)[:, None]
+        # A short stretch is padded with steps that take no time and observe nothing.
+        self.real, self.rows = rows < self.ends, np.minimum(rows, self.ends - 1)
+        self.y, self.noise = y[self.rows], np.where(self.real, noise[self.rows], np.inf)
+        self.transitions = transitions_for(
+            kernel, np.append(first, t), self.rows, self.prior.invariant
+        )
+        self.t_end = t[-1]
+
+        groups = np.array_split(self.ends, 1 + len(self.ends) * d**2 // (2 * CACHE))
+        edges = np.cumsum([0] + [len(group) for group in groups if len(group)])
+        self.groups = [slice(*edge) for edge in zip(edges, edges[1:])]
+
+    def by_row(self, values: Array) -> Array:
+        """Values laid out as (step, stretch), back in the order of the rows."""
+        return values.T[self.real.T]
+
+    def filter(self, group: slice, m: Array, P: Array) -> Iterator[Filtered]:
+        """Each step of a group of stretches, from the states that they start in."""
+        for i, (y, noise) in enumerate(zip(self.y[:, group], self.noise[:, group])):
+            step = filter_step(m, P, *self.transitions.at((i, group)), self.H, y, noise)
+            m, P = step.m, step.P
+            yield step
+
+    def summarize(self, group: slice) -> Array:
+        """The first pass. From an unknown start s the mean is b + A s, so filter m = [b | A]."""
+        count, d = group.stop - group.start, len(self.H)
+        m, P = (np.zeros((count, d, k), order=order_for(d)) for k in (d + 1, d))
+        m[:, :, 1:] = np.eye(d)
+        errors = []
+        for step in self.filter(group, m, P):
+            errors.append((step.v / np.sqrt(step.S)[:, None]).T)
+        # The errors are linear in (1, s), so their sum of squares is a quadratic in s.
+        E = np.array(errors)
+        squares = np.einsum("lin,ljn->nij", E, E)
+        return join.pack(
+            step.m[..., 1:], step.P, squares[:, 1:, 1:], step.m[..., :1], -squares[:, 1:, :1]
+        )
+
+    @cached_property
+    def summaries(self) -> Array:
+        """The summary of the start, and then of each stretch."""
+        start = join.known_state(self.start.m, self.start.P)
+        stacked = np.concatenate([start, *map(self.summarize, self.groups)])
+        return np.asarray(stacked, order=order_for(len(self.H)))
+
+    @cached_property
+    def past(self) -> tuple[Array, Array]:
+        """m and P at the start of each stretch, and at the very end."""
+        _, P, _, m, _ = join.unpack(join.accumulate(self.summaries))
+        return m, P
+
+    @cached_property
+    def future(self) -> tuple[Array, Array]:
+        """η and J of all that follows the start of each stretch, and the very end."""
+        later = np.concatenate([join.accumulate_back(self.summaries[1:]), 0 * self.summaries[:1]])
+        _, _, J, _, eta = join.unpack(later)
+        return eta, J
+
+    @property
+    def end(self) -> State:
+        """The state after the last row."""
+        return State(self.t_end, *(stack[-1:].copy() for stack in self.past))
+
+    def log_likelihood(self) -> float:
+        """The second pass."""
+        m, P = self.past
+        steps = (step for group in self.groups for step in self.filter(group, m[group], P[group]))
+        return sum(map(log_density, steps))
+
+    def smooth(self) -> Iterator[Visit]:
+        """Filter each group of stretches forward, and visit its steps in reverse."""
+        (m, P), (eta, J) = self.past, self.future
+        # What follows a stretch, as the slope and curvature at the state that it ends in.
+        X = join.shrinkage(P[1:], J[1:]).mT
+        r_end, N_end = times(X, eta[1:] - times(J[1:], m[1:]))[..., 0], times(X, J[1:])
+        for group in self.groups:
+            steps = list(self.filter(group, m[group], P[group]))
+            r, N = r_end[group], (N_end[group] + N_end[group].mT) / 2
+            while steps:
+                step, place = steps.pop(), (len(steps), group)
+                before = (steps[-1].m, steps[-1].P) if steps else (m[group], P[group])
+                smoothed, F = smoother_step(r, N, self.H, step), self.transitions.at(place)[0]
+                yield Visit(place, before, step, r, N, smoothed, F)
+                r, N = step_back(smoothed.r, smoothed.N, F)
+
+    def log_likelihood_and_gradient(self) -> tuple[float, Array]:
+        """The gradient is in the kernel's parameters, and then in the noise's deviation."""
+        value, by_kernel, by_noise = 0.0, np.zeros(1), 0.0
+        for visit in self.smooth():
+            r, N, alpha, precision = visit.smoothed
+            value += log_density(visit.filtered)
+            dF, dQ = step_gradient(r, N, visit.F, *visit.before)
+            by_kernel = by_kernel + self.transitions.share(visit.place, dF, dQ)
+            noise = self.noise[visit.place]
+            by_noise += np.sum((alpha**2 - precision) * np.where(noise < np.inf, noise, 0))
+            if visit.place == (0, self.groups[0]):
+                dP = (outer(r[:1], r[:1]) - N[:1]) / 2  # the first step takes no time
+        by_kernel = self.transitions.gradient(by_kernel) + self.prior.pullback(0 * dP, 0 * dP, dP)
+        return value, np.append(by_kernel, by_noise)
+
+
+def log_density(step: Filtered) -> float:
+    """Σ log N(v; 0, S) over the rows of a step that were observed."""
+    log_S = np.log(2 * np.pi * step.S)
+    return -0.5 * float(np.sum(step.v[:, 0] ** 2 / step.S + log_S, where=log_S < np.inf))

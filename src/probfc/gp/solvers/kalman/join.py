@@ -1,0 +1,68 @@
+"""Joining stretches of a series that were filtered apart (Särkkä and García-Fernández, 2021).
+
+Whatever state s a stretch starts from, its effect is summed up by five small arrays:
+
+    it ends in N(A s + b, C),    and its data have likelihood ∝ exp(ηᵀ s − ½ sᵀ J s).
+
+Two summaries join into one of the same form, in any grouping. So the state at the start of every
+stretch follows in log₂(stretches) rounds. A summary is stored as [A | C | J | b | η].
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc._linalg.stacks import order_for, times
+
+
+def pack(A: Array, C: Array, J: Array, b: Array, eta: Array) -> Array:
+    """A stack of summaries. b and η are columns."""
+    count, d = A.shape[:2]
+    packed = np.empty((count, d, 3 * d + 2), order=order_for(d))
+    return np.concatenate([A, C, J, b, eta], axis=2, out=packed)
+
+
+def unpack(summary: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """A, C, J, b and η."""
+    d = summary.shape[1]
+    A, C, J = (summary[..., i * d : (i + 1) * d] for i in range(3))
+    return A, C, J, summary[..., -2:-1], summary[..., -1:]
+
+
+def known_state(m: Array, P: Array) -> Array:
+    """The summary of a past that ends in N(m, P), whatever came before it."""
+    return pack(0 * P, P, 0 * P, m, 0 * m)
+
+
+def shrinkage(C: Array, J: Array) -> Array:
+    """(I + C J)⁻¹: how data with information J shrink a state with covariance C."""
+    inverse = np.linalg.inv(np.eye(C.shape[1]) + times(C, J))
+    return np.asarray(inverse, order=order_for(C.shape[1]))
+
+
+def join(first: Array, second: Array) -> Array:
+    """The summary of one stretch followed by another."""
+    (A1, C1, J1, b1, eta1), (A2, C2, J2, b2, eta2) = unpack(first), unpack(second)
+    X = shrinkage(C1, J2)
+    forward, backward = times(A2, X), times(X, A1).mT
+    C = times(times(forward, C1), A2.mT) + C2
+    J = times(times(backward, J2), A1) + J1
+    b = times(forward, b1 + times(C1, eta2)) + b2
+    eta = times(backward, eta2 - times(J2, b1)) + eta1
+    return pack(times(forward, A1), (C + C.mT) / 2, (J + J.mT) / 2, b, eta)
+
+
+def accumulate(summaries: Array, join: Callable[[Array, Array], Array] = join) -> Array:
+    """For each stretch, the summary of everything up to its end. It is a cumulative sum."""
+    totals = summaries.copy(order="K")
+    if len(totals) > 1:
+        totals[1::2] = accumulate(join(summaries[:-1:2], summaries[1::2]), join)
+    if len(totals) > 2:
+        totals[2::2] = join(totals[1:-1:2], summaries[2::2])
+    return totals
+
+
+def accumulate_back(summaries: Array) -> Array:
+    """For each stretch, the summary of everything from its start on."""
+    return accumulate(summaries[::-1], lambda later, earlier: join(earlier, later))[::-1]

@@ -1,0 +1,139 @@
+"""A GP's questions, answered by the Kalman filter and smoother.
+
+The likelihood is the product of the filter's one-step predictions. A query is one more row of the
+series, at which nothing was observed.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc._linalg.stacks import applied, times
+from probfc._run import require_memory
+from probfc.gp.solvers.kalman.chain import Chain, State
+from probfc.gp.solvers.kalman.join import shrinkage, unpack
+from probfc.gp.solvers.kalman.steady import steady_log_likelihood
+from probfc.gp.solvers.solver import Data, Solution, Solver
+from probfc.kernels import Kernel
+from probfc.kernels.state_space import NoStateSpace, count_states
+
+
+@dataclass(frozen=True)
+class Kalman(Solver):
+    """The exact GP in time that grows in step with the rows, on one column.
+
+    It takes `Matern12`, `Matern32`, `Matern52`, `Periodic(harmonics=)`, `Linear`, `Constant` and
+    `Brownian`, with their sums and products.
+
+    >>> import probfc as pf
+    >>> t = np.arange(100_000.0)
+    >>> gp = pf.GP(pf.kernels.Matern32(lengthscale=50, amplitude=1), 0.1, solver=Kalman())
+    >>> gp.fit(t, np.sin(t / 30)).latent([15 * np.pi]).mean.round(2)
+    array([1.])
+    """
+
+    def prepare(self, kernel: Kernel, x: Array) -> Solver:
+        others = "use Cholesky(), or for many rows Sparse() or ConjugateGradient()"
+        if x.shape[1] != 1:
+            raise ValueError(f"Kalman works on one column but x has {x.shape[1]}; {others}")
+        try:
+            d = count_states(kernel)
+        except NoStateSpace as reason:
+            raise ValueError(f"Kalman cannot take this kernel: {reason}; {others}") from None
+        work = f"a Kalman filter with {d} states on {len(x):,} rows"
+        require_memory(len(x) * (16 + d**2 / 6) + 200 * d**2, work, "use fewer harmonics")
+        return self
+
+    def solve(self, kernel: Kernel, data: Data) -> Solution:
+        return KalmanSolution(kernel, data)
+
+
+class KalmanSolution(Solution):
+    """The rows in order of time. Each question runs the passes that it needs."""
+
+    def __init__(self, kernel: Kernel, data: Data) -> None:
+        self.kernel, t = kernel, data.x[:, 0]
+        self.order = slice(None) if (t[1:] >= t[:-1]).all() else np.argsort(t, kind="stable")
+        x, self.y, noise = data.rows(self.order)
+        # Noise below the rounding of the state's variance would be divided by, and cannot be seen.
+        self.jitter = max(1e-14 * (kernel.diagonal(x[[0, -1]]).max() or 1.0) - noise.min(), 0.0)
+        self.t, self.noise = x[:, 0], noise + self.jitter if self.jitter else noise
+
+    def chain(self) -> Chain:
+        """The chain over the data."""
+        return Chain(self.kernel, self.t, self.y, self.noise)
+
+    @cached_property
+    def log_likelihood(self) -> float:  # type: ignore[override]
+        steady = steady_log_likelihood(self.kernel, self.t, self.y, self.noise)
+        return self.chain().log_likelihood() if steady is None else steady
+
+    @cached_property
+    def end(self) -> State:
+        """The state after the last row: all that a forecast needs."""
+        return self.chain().end
+
+    def gradient(self) -> Array:
+        self.log_likelihood, gradient = self.chain().log_likelihood_and_gradient()
+        return gradient
+
+    def moments(self, x: Array, part: int | None) -> tuple[Array, Array]:
+        chain, queries = self._with_queries(x[:, 0], cut=False)
+        h, mean, variance = self._reading(chain.H, part), *np.empty((2, *chain.rows.shape))
+        for visit in chain.smooth():
+            # mean = h (m + P r),  variance = h (P − P N P) hᵀ
+            m, Ph = visit.filtered.m[..., 0], applied(visit.filtered.P, h)
+            mean[visit.place] = np.sum(m * h + Ph * visit.r, axis=1)
+            variance[visit.place] = np.sum(Ph * (h - applied(visit.N, Ph)), axis=1)
+        return chain.by_row(mean)[queries], chain.by_row(variance)[queries]
+
+    def covariance(self, x: Array, part: int | None) -> Array:
+        # Given all the data the states are still a Markov chain, s′ = G s + noise. Ending a stretch
+        # at each query gives its G, which carries the covariance with earlier queries forward.
+        chain, queries = self._with_queries(x[:, 0], cut=True)
+        (A, C, *_), P, J = unpack(chain.summaries[1:]), chain.past[1][1:], chain.future[1][1:]
+        h = self._reading(chain.H, part)
+        G, with_own_state = times(shrinkage(C, J), A), applied(times(shrinkage(P, J), P), h)
+        carried, lower, k = np.zeros((len(h), len(x))), np.zeros((len(x), len(x))), 0
+        for j, is_query in enumerate(np.isin(chain.ends - 1, queries)):
+            carried[:, :k] = G[j] @ carried[:, :k]
+            if is_query:
+                carried[:, k], k = with_own_state[j], k + 1
+                lower[k - 1, :k] = h @ carried[:, :k]
+        rank = np.argsort(np.argsort(queries))
+        return (lower + np.tril(lower, -1).T)[np.ix_(rank, rank)]
+
+    def precision(self) -> tuple[Array, Array]:
+        chain = self.chain()
+        alpha, diagonal = np.empty((2, *chain.rows.shape))
+        for visit in chain.smooth():
+            alpha[visit.place], diagonal[visit.place] = visit.smoothed[2:]
+        given_order = np.argsort(np.arange(len(self.t))[self.order])
+        return chain.by_row(alpha)[given_order], chain.by_row(diagonal)[given_order]
+
+    def extended(self, data: Data, known: int) -> Solution | None:
+        new = KalmanSolution(self.kernel, data)
+        if data.x[known:].min() >= self.t[-1] and new.jitter == self.jitter:
+            rows = new.t[known:], new.y[known:], new.noise[known:]
+            new.end = Chain(self.kernel, *rows, start=self.end).end
+        return new
+
+    def _with_queries(self, times: Array, cut: bool) -> tuple[Chain, Array]:
+        """A chain with the queries among its rows, and the row of each."""
+        start = self.end if times.min() >= self.t[-1] else None
+        rows = [column[: 0 if start else None] for column in (self.t, self.y, self.noise)]
+        order = np.argsort(times, kind="stable")
+        places = np.searchsorted(rows[0], times[order])
+        unobserved: tuple[Array | float, ...] = (times[order], 0.0, np.inf)
+        t, y, noise = (np.insert(old, places, new) for old, new in zip(rows, unobserved))
+        queries = (places + np.arange(len(times)))[np.argsort(order)]
+        return Chain(self.kernel, t, y, noise, start, queries if cut else None), queries
+
+    def _reading(self, H: Array, part: int | None) -> Array:
+        """The H that reads only one summand's states."""
+        if part is None:
+            return H
+        sizes = [count_states(summand) for summand in self.kernel.summands]
+        return H * (np.repeat(np.arange(len(sizes)), sizes) == part)

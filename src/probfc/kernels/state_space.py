@@ -1,0 +1,216 @@
+"""Kernels on one column as Markov chains (Särkkä and Solin, Applied SDEs, 2019, chapter 12).
+
+For these kernels f(t) = H s(t), where a small state s carries all that the past says of the future:
+
+    s(t) ~ N(0, P(t)),    s(t + dt) = F s(t) + w,    w ~ N(0, Q).
+
+A sum of kernels stacks their states, and a product multiplies them out. As in `Kernel.evaluate`,
+each form comes with a pullback, here from weights on F, Q and P to the parameters.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache, reduce, singledispatch
+from typing import NamedTuple
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc._linalg.stacks import block_diagonal, kron, kron_pullback, stack_of, total
+from probfc.kernels.algebra import On, Product, Sum
+from probfc.kernels.kernel import Kernel
+from probfc.kernels.periodic import Periodic
+from probfc.kernels.radial import Matern12, Matern32, Matern52
+from probfc.kernels.trend import Brownian, Constant, Linear
+
+
+class StateSpace(NamedTuple):
+    """F, Q and P(t + dt) for each step; one matrix stands for all if they are the same."""
+
+    H: Array
+    F: Array
+    Q: Array
+    P: Array
+    pullback: Callable[[Array, Array, Array], list[float]]
+    invariant: bool = True  # whether F and Q depend on dt alone, from these times on
+
+
+class NoStateSpace(ValueError):
+    """The kernel is not a Markov chain with a finite state."""
+
+
+@singledispatch
+def state_space(kernel: Kernel, t: Array, dt: Array) -> StateSpace:
+    """The kernel's chain over the steps from each t to t + dt."""
+    raise NoStateSpace(f"{kernel!r} has no state-space form (Matern52 is a smooth kernel that has)")
+
+
+def count_states(kernel: Kernel) -> int:
+    """The size of the kernel's state."""
+    return len(state_space(kernel, np.zeros(1), np.zeros(1)).H)
+
+
+@state_space.register
+def _matern(kernel: Matern12 | Matern32 | Matern52, t: Array, dt: Array) -> StateSpace:
+    # The state is f and its derivatives, in a time u that runs at √(2ν) / ℓ.
+    d = 1 if isinstance(kernel, Matern12) else 2 if isinstance(kernel, Matern32) else 3
+    A, powers, C, q = _matern_constants(d)
+    u, variance = math.sqrt(2 * d - 1) / kernel.lengthscale * dt, kernel.amplitude**2
+    terms = _poisson_terms(u, d)
+    F = stack_of(powers, terms)
+    # Q = P − F P Fᵀ would cancel to nothing over a small step; this is its integral form.
+    Q = stack_of(variance * C, _incomplete_gammas(2 * u, 2 * d - 1))
+    P = variance * C.sum(axis=0, keepdims=True)
+
+    def pullback(dF: Array, dQ: Array, dP: Array) -> list[float]:
+        # dF/du = A F and dQ/du = q g gᵀ, where g is F's last column; du/dlog ℓ = −u.
+        g, speed = F[:, :, -1:], u[:, None, None]
+        by_u = total(dF, stack_of(A @ powers, terms * u))
+        by_u += variance * q * total(dQ, speed * g * g.mT)
+        return [2 * (total(dQ, Q) + total(dP, P)), -by_u]
+
+    return StateSpace(np.eye(d)[0], F, Q, P, pullback)
+
+
+@cache
+def _matern_constants(d: int) -> tuple[Array, Array, Array, float]:
+    """For (d/du + 1)ᵈ f = white noise of density q: the drift A, the Nᵏ, the Cₘ, and q.
+
+    N = A + I has Nᵈ = 0, so F = exp(A u) = Σₖ Nᵏ uᵏ e⁻ᵘ / k!. With g its last column,
+    Q = q ∫ g gᵀ du = Σₘ Cₘ γ(m + 1, 2u), where γ is the regularised incomplete gamma function.
+    """
+    A = np.eye(d, k=1)
+    A[-1] -= [math.comb(d, k) for k in range(d)]
+    powers = np.array([np.linalg.matrix_power(A + np.eye(d), k) for k in range(d)])
+    C = np.zeros((2 * d - 1, d, d))
+    for i, j in np.ndindex(d, d):
+        weight = math.comb(i + j, i) / 2 ** (i + j + 1)
+        C[i + j] += weight * np.outer(powers[i, :, -1], powers[j, :, -1])
+    q = 1 / C[:, 0, 0].sum()  # gives f variance 1
+    return A, powers, q * C, q
+
+
+def _poisson_terms(x: Array, count: int) -> Array:
+    """xᵏ e⁻ˣ / k! for k = 0, …, count − 1."""
+    terms = np.empty((count, len(x)))
+    terms[0] = np.exp(-x)
+    for k in range(1, count):
+        terms[k] = terms[k - 1] * x * (1 / k)
+    return terms
+
+
+def _incomplete_gammas(x: Array, count: int) -> Array:
+    """γ(m, x) for m = 1, …, count: the Poisson terms from m on. scipy's is ten times slower."""
+    gammas = _poisson_terms(x, count + 1)
+    # One less the first terms cancels for a small x, and there the rest fall off quickly.
+    series, small = np.ones_like(x), np.minimum(x, 0.25)
+    for k in range(count + 10, count, -1):
+        series = 1 + series * small * (1 / k)
+    gammas[-1] = np.where(x < 0.25, gammas[-1] * series, 1 - gammas[:-1].sum(axis=0))
+    for m in range(count - 1, 0, -1):
+        gammas[m] += gammas[m + 1]
+    return gammas[1:]
+
+
+@state_space.register
+def _periodic(kernel: Periodic, t: Array, dt: Array) -> StateSpace:
+    # A constant, and for each harmonic a point that turns on a circle.
+    if kernel.harmonics is None:
+        raise NoStateSpace(f"{kernel!r} has no state-space form unless it is given harmonics=")
+    d = 2 * kernel.harmonics + 1
+    harmonic, first = (np.arange(d) + 1) // 2, np.arange(1, d, 2)
+    angle = np.outer(2 * np.pi / kernel.period * dt, harmonic[first])
+    cos, sin = np.cos(angle), np.sin(angle)
+    F = np.zeros((len(angle), d, d))
+    F[:, 0, 0] = 1
+    F[:, first, first], F[:, first, first + 1] = cos, -sin
+    F[:, first + 1, first], F[:, first + 1, first + 1] = sin, cos
+    P, by_lengthscale = (np.diag(w[harmonic])[None] for w in kernel.cosine_weights(d // 2))
+
+    def pullback(dF: Array, dQ: Array, dP: Array) -> list[float]:
+        by_angle = cos * (dF[:, first + 1, first] - dF[:, first, first + 1])
+        by_angle -= sin * (dF[:, first, first] + dF[:, first + 1, first + 1])
+        return [2 * total(dP, P), total(dP, by_lengthscale), -np.sum(by_angle * angle)]
+
+    return StateSpace(np.append(1.0, np.arange(1, d) % 2), F, np.zeros_like(P), P, pullback)
+
+
+@state_space.register
+def _constant(kernel: Constant, t: Array, dt: Array) -> StateSpace:
+    one = np.ones((1, 1, 1))
+    P = kernel.amplitude**2 * one
+    return StateSpace(np.ones(1), one, 0 * one, P, lambda dF, dQ, dP: [2 * total(dP, P)])
+
+
+_ENTRY = np.eye(4).reshape(4, 2, 2)  # the four entries of a 2 × 2 matrix, row by row
+
+
+@state_space.register
+def _linear(kernel: Linear, t: Array, dt: Array) -> StateSpace:
+    # The state is the line's height and its slope.
+    u, one = t - (kernel.origin or 0.0) + dt, np.ones_like(dt)
+    F = stack_of(_ENTRY[[0, 1, 3]], np.array([one, dt, one]))
+    by_slope = stack_of(kernel.amplitude**2 * _ENTRY, np.array([u**2, u, u, one]))
+    by_offset = kernel.offset**2 * _ENTRY[:1]
+
+    def pullback(dF: Array, dQ: Array, dP: Array) -> list[float]:
+        return [2 * total(dP, by_slope), 2 * total(dP, by_offset)]
+
+    return StateSpace(np.array([1.0, 0.0]), F, np.zeros((1, 2, 2)), by_slope + by_offset, pullback)
+
+
+@state_space.register
+def _brownian(kernel: Brownian, t: Array, dt: Array) -> StateSpace:
+    # The state is the offset and the walk. Before the origin, the walk is a bridge that ends at 0.
+    u = t - (kernel.origin or 0.0)
+    v = u + dt
+    shrink = np.divide(np.minimum(v, 0), u, out=np.ones_like(u), where=u < 0)
+    growth = np.where((u < 0) & (v > 0), v, shrink * dt)
+    F = stack_of(_ENTRY[[0, 3]], np.array([np.ones_like(u), shrink]))
+    Q, by_walk = (stack_of(kernel.amplitude**2 * _ENTRY[3:], w[None]) for w in (growth, abs(v)))
+    by_offset = kernel.offset**2 * _ENTRY[:1]
+
+    def pullback(dF: Array, dQ: Array, dP: Array) -> list[float]:
+        return [2 * (total(dQ, Q) + total(dP, by_walk)), 2 * total(dP, by_offset)]
+
+    return StateSpace(np.ones(2), F, Q, by_walk + by_offset, pullback, bool((u >= 0).all()))
+
+
+@state_space.register
+def _on(kernel: On, t: Array, dt: Array) -> StateSpace:
+    if kernel.columns != (0,):
+        raise NoStateSpace(f"{kernel!r} has no state-space form: it is not a kernel of time")
+    return state_space(kernel[0], t, dt)
+
+
+@state_space.register
+def _sum(kernel: Sum, t: Array, dt: Array) -> StateSpace:
+    Hs, Fs, Qs, Ps, pullbacks, invariant = zip(*(state_space(k, t, dt) for k in kernel.parts))
+    ends = np.cumsum([len(H) for H in Hs])
+    blocks = [np.s_[:, end - len(H) : end, end - len(H) : end] for H, end in zip(Hs, ends)]
+
+    def pullback(dF: Array, dQ: Array, dP: Array) -> list[float]:
+        return [g for own, b in zip(pullbacks, blocks) for g in own(dF[b], dQ[b], dP[b])]
+
+    F, Q, P = map(block_diagonal, (Fs, Qs, Ps))
+    return StateSpace(np.concatenate(Hs), F, Q, P, pullback, all(invariant))
+
+
+@state_space.register
+def _product(kernel: Product, t: Array, dt: Array) -> StateSpace:
+    chain = reduce(_multiply, (state_space(part, t, dt) for part in kernel.parts))
+    return chain._replace(invariant=kernel.stationary)
+
+
+def _multiply(a: StateSpace, b: StateSpace) -> StateSpace:
+    # Q = Pₐ ⊗ P_b − (Pₐ − Qₐ) ⊗ (P_b − Q_b), expanded so that nothing large cancels.
+    Q = kron(a.Q, b.P - b.Q) + kron(a.P, b.Q)
+
+    def pullback(dF: Array, dQ: Array, dP: Array) -> list[float]:
+        dFa, dFb = kron_pullback(dF, a.F, b.F)
+        dPa, dPb = kron_pullback(dP, a.P, b.P)
+        dQa, dQb = kron_pullback(dQ, a.P - a.Q, b.P - b.Q)
+        dPa_by_Q, dPb_by_Q = kron_pullback(dQ, a.Q, b.Q)
+        return a.pullback(dFa, dQa, dPa + dPa_by_Q) + b.pullback(dFb, dQb, dPb + dPb_by_Q)
+
+    return StateSpace(np.kron(a.H, b.H), kron(a.F, b.F), Q, kron(a.P, b.P), pullback)
