@@ -178,6 +178,7 @@ def test_mixture_known_values():
     "frozen",
     [
         stats.gamma(0.3),
+        stats.chi2(0.6),
         stats.gamma(5, 1, 2),
         stats.beta(0.5, 2),
         stats.cauchy(),
@@ -208,6 +209,11 @@ def test_continuous_crps_equals_the_quantile_form(frozen):
         stats.poisson(0),
         stats.nbinom(0.5, 0.01),
         stats.skellam(3, 9),
+        stats.geom(1e-3),
+        stats.poisson(7, loc=2),
+        stats.nbinom(0.01, 1e-3),
+        stats.nbinom(1e4, 0.97),
+        stats.nbinom(2, 1),
         stats.nbinom(3, 3e-4),
     ],
     ids=lambda frozen: frozen.dist.name,
@@ -223,7 +229,8 @@ def test_count_crps_equals_the_sum(frozen):
 def test_known_count_scores():
     crps = pf.Parametric(stats.poisson([3, 200, 400])).crps([2, 190, 400])
     assert_allclose(crps, [0.541744, 5.938726, 4.672339], atol=6e-7)
-    assert pf.Parametric(stats.poisson(1e8)).crps(1e8) == pytest.approx(0.233695e4, rel=1e-4)
+    for wide in (stats.poisson(1e8), stats.binom(4e8, 0.5, loc=-1e8)):  # nearly N(1e8, 1e4²)
+        assert pf.Parametric(wide).crps(1e8) == pytest.approx(0.233695e4, rel=1e-4)
 
 
 def test_quantiles_sort_crossings_and_find_rounded_levels():

@@ -60,6 +60,12 @@ def test_the_fan_follows_the_history():
     assert_allclose(bands(ax)["95%"], D[2].interval(alpha=0.05))
 
 
+def test_the_end_of_a_bare_history_meets_the_forecast():
+    ax = plot.fan(pf.Naive().fit(Y).forecast(3), history=Y[-2:], outcomes=pf.Series([7], [121]))
+    assert_array_equal(line(ax, "history").get_xdata(), [118, 119])
+    assert_array_equal(line(ax, "outcomes").get_xydata(), [[121, 7]])
+
+
 def test_the_fan_of_a_regressor_is_sorted_by_x():
     ax = plot.fan(D, ([0.5], [9]), x=[3, 1, 2], outcomes=[7, 8, 9])
     assert_array_equal(line(ax, "median").get_xydata(), [[1, 5], [2, 6], [3, 4]])

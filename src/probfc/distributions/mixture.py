@@ -112,7 +112,7 @@ def _invert(mu: Array, sigma: Array, weights: Array, tau: Array) -> Array:
         low, high = np.where(reached, low, x), np.where(reached, x, high)
         middle = low + (high - low) / 2
         solved = (np.abs(error) < 1e-8) & (np.abs(step) <= 1e-6 * (high - low + s.max(axis=1)))
-        done = solved | (middle <= low) | (middle >= high)
+        done = solved | ~((low < middle) & (middle < high))
         result[rows] = np.where(solved, x - step, high)
         trusted = (low < x - step) & (x - step < high) & (np.abs(step) < last / 2)
         new = np.where(trusted, x - step, middle)

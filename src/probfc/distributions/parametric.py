@@ -1,7 +1,8 @@
 """Any family in scipy.stats, continuous or discrete, as a batch of forecasts.
 
 scipy supplies the CDF, quantiles, density and draws. The CRPS has a closed form for the normal,
-log-normal and Student-t families; for the others it is the integral of the CDF.
+log-normal, Student-t, gamma, Poisson and negative binomial families; for the others it is the
+integral of the CDF.
 """
 
 import warnings
@@ -14,7 +15,15 @@ from numpy.typing import ArrayLike
 from probfc import scoring
 from probfc._checks import Array, as_array
 from probfc.distributions.base import Distribution, describe
+from probfc.scoring import families
+from probfc.scoring._blocks import in_blocks
 from probfc.scoring._cases import paired
+
+FORMULAS: dict[str, Callable[..., Array]] = {
+    "gamma": families.gamma,
+    "poisson": families.poisson,
+    "nbinom": families.negative_binomial,
+}
 
 
 class Parametric(Distribution):
@@ -66,21 +75,26 @@ class Parametric(Distribution):
         return self._moment(self.family.std, "std")
 
     def crps(self, y: ArrayLike) -> Array:
-        p = dict(zip(self.names, np.moveaxis(self.parameters, -1, 0)))
+        d, y = self._against(y)
+        p = d._named()
         if self._name == "norm":
             return scoring.crps_gaussian(y, mu=p["loc"], sigma=p["scale"])
         if self._name == "t" and (p["df"] > 1).all():
             return scoring.crps_student_t(y, df=p["df"], mu=p["loc"], sigma=p["scale"])
-        if self._name == "lognorm" and not p["loc"].any():
-            return scoring.crps_lognormal(y, mu=np.log(p["scale"]), sigma=p["s"])
-        return super().crps(y)
+        y_shifted = y - p.pop("loc")
+        if self._name == "lognorm":
+            return scoring.crps_lognormal(y_shifted, mu=np.log(p["scale"]), sigma=p["s"])
+        if formula := FORMULAS.get(self._name):
+            cases = np.broadcast_arrays(y_shifted, *p.values())
+            return in_blocks(formula, y_shifted.shape, *cases)
+        return Distribution.crps(d, y)
 
     def log_score(self, y: ArrayLike) -> Array:
         d, y = self._against(y)
         return -d._call(self.family.logpmf if self._counts else self.family.logpdf, y)
 
     def __repr__(self) -> str:
-        fields = describe(dict(zip(self.names, np.moveaxis(self.parameters, -1, 0))))
+        fields = describe(self._named())
         return f"Parametric({self._name}({fields}), shape={self.shape})"
 
     def _quantile(self, taus: Array) -> Array:
@@ -96,14 +110,17 @@ class Parametric(Distribution):
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:
         # numpy's generators want whole-number parameters, such as a binomial's n, as integers.
-        columns = np.moveaxis(self.parameters[..., None, :], -1, 0)
+        columns = self[..., None]._named().values()
         typed = [p.astype(int) if self._counts and not np.any(p % 1) else p for p in columns]
         return self.family.rvs(*typed, size=(*self.shape, n), random_state=rng).astype(float)
+
+    def _named(self) -> dict[str, Array]:
+        return {name: self.parameters[..., i] for i, name in enumerate(self.names)}
 
     def _call(self, method: Callable[..., Any], *x: Array) -> Any:
         # Far in a tail, scipy passes through log(0) or exp(inf) on its way to the right limit.
         with np.errstate(divide="ignore", over="ignore"):
-            return method(*x, *np.moveaxis(self.parameters, -1, 0))
+            return method(*x, *self._named().values())
 
     def _moment(self, method: Callable[..., Any], name: str) -> Array:
         value = self._call(method)

@@ -124,12 +124,20 @@ def _lay_out(
     if len(d.shape) != 1:
         raise ValueError(f"forecast has shape {d.shape}; pick one row to draw, as in forecast[0]")
     ylabel = _name(history, "value")
-    past = history if history is None or _is_pair(history) else as_series(history)
+    past: Any = history if history is None or _is_pair(history) else as_series(history)
     if x is not None:
         time = Series.blank(x).time
         xlabel = _name(x, "time" if time.dtype.kind in "MO" else "x")
     elif hasattr(forecast, "time"):
         time, xlabel = forecast.time, "time"
+        # A bare array, such as y[-50:], has no times of its own: it leads up to the forecast.
+        if (
+            isinstance(history, list | np.ndarray)
+            and time.dtype.kind == "i"
+            and len(past) < time[0]
+        ):
+            step = max(1, time[1] - time[0]) if len(time) > 1 else 1
+            past = Series(past.values, time[0] + step * np.arange(-len(past), 0))
     elif isinstance(past, Series):
         time, xlabel = past.future(len(d)), "time"
     else:
@@ -171,7 +179,7 @@ def _points(data: Any, time: Array, name: str, before: bool = False) -> tuple[Ar
     else:
         series = as_series(data)
         at, values = series.time, series.values
-        has_times = series.dated or (at[0] != 0 and np.isin(at, time).any())
+        has_times = series.dated or (time.dtype.kind == "i" and at[0] != 0 and at[0] in time)
         if not (before or has_times):
             at = time[: len(values)]
     if len(at) != len(values):

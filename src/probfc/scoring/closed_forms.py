@@ -83,16 +83,22 @@ def crps_student_t(
 
     def score(y: Array, df: Array, mu: Array, sigma: Array) -> Array:
         z = standardized(y, mu, sigma)
-        # poch(a, ½) = Γ(a + ½) / Γ(a) keeps its digits at any df, where beta functions lose them.
-        ratio = poch(df / 2, 0.5)
+        ratio = gamma_ratio(df / 2)
         with np.errstate(over="ignore"):
             bump = np.exp((1 - df) / 2 * np.log1p(z * z / df))
-        spread = 2 * np.sqrt(df / math.pi) * ratio / (df - 1) * (bump - ratio / poch(df - 0.5, 0.5))
+        spread = (
+            2 * np.sqrt(df / math.pi) * ratio / (df - 1) * (bump - ratio / gamma_ratio(df - 0.5))
+        )
         return (y - mu) * (2 * stdtr(df, z) - 1) + sigma * spread
 
     df, mu, sigma = as_array(df, "df"), as_array(mu, "mu"), as_spread(sigma, "sigma")
     refuse_where(df <= 1, df, "df", "the closed form needs df > 1, so use crps_integral")
     return elementwise(score, y=as_outcomes(y), df=df, mu=mu, sigma=sigma)
+
+
+def gamma_ratio(a: Array) -> Array:
+    """Γ(a + ½) / Γ(a). `poch` is accurate at any a but slow, so a shared a is done once."""
+    return np.broadcast_to(poch(a.flat[0] if np.ptp(a) == 0 else a, 0.5), a.shape)
 
 
 def standardized(y: Array, mu: Array, sigma: Array) -> Array:

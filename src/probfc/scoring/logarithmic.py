@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import poch
 
 from probfc._checks import Array, as_array
 from probfc.scoring._blocks import elementwise, in_blocks
 from probfc.scoring._cases import as_freedom, as_mixtures, as_outcomes, as_spread
+from probfc.scoring.closed_forms import gamma_ratio
 
 
 def log_score_gaussian(y: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike) -> Array:
@@ -56,7 +56,7 @@ def log_score_student_t(
     """
 
     def score(y: Array, df: Array, mu: Array, sigma: Array) -> Array:
-        peak = poch(df / 2, 0.5) / np.sqrt(math.pi * df)
+        peak = gamma_ratio(df / 2) / np.sqrt(math.pi * df)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             value = (df + 1) / 2 * np.log1p(((y - mu) / sigma) ** 2 / df) + np.log(sigma / peak)
         return _with_atoms(value, y, mu, sigma)

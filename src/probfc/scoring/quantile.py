@@ -53,8 +53,8 @@ def weighted_interval_score(y: ArrayLike, q: ArrayLike, taus: ArrayLike) -> Arra
     def score(y: Array, q: Array) -> Array:
         # 2 pinball = |q - y| + (1 - 2 tau)(q - y), so the mean over levels is two matrix products.
         errors = minus_outcome(q, y)
-        tilted = errors @ tilt
-        return np.abs(errors, out=errors) @ even + tilted
+        tilted = errors.dot(tilt)
+        return np.abs(errors, out=errors).dot(even) + tilted
 
     return by_row(score, y, q, "q")
 
