@@ -219,6 +219,18 @@ def test_numbers_as_times():
     assert not series_at([0.0, 0.3, 1.1, 1.2, 2.7]).regular
 
 
+@pytest.mark.parametrize(("freq", "pattern"), [("D", "%Y%m%d"), ("W", "%G%V"), ("MS", "%Y%m")])
+def test_dates_written_as_integers_are_not_read_as_gaps(freq, pattern):
+    time = pd.date_range("2020-01-10", periods=70, freq=freq).strftime(pattern).astype(int)
+    with pytest.raises(ValueError, match="look like dates"):
+        pf.Naive().fit(series_at(time))
+
+
+def test_the_last_instant_of_a_month_stays_in_it():
+    ends = MONTHS.to_period("M").to_timestamp(how="end")
+    assert days(series_at(ends).future(1)) == ["2020-07-31"]
+
+
 def test_elapsed_time():
     series = series_at(MONTHS)
     np.testing.assert_allclose(series.elapsed("year"), np.arange(6) / 12)

@@ -71,7 +71,7 @@ class Fitted:
 
     def _read_exog(self, exog: Any, history: Series, future: Series | None = None) -> Exog | None:
         if exog is None or exog is self.exog:
-            return self.exog
+            return self.exog and self.exog.through(history)
         if self.exog is None:
             raise ValueError("exog was given, but the model was fitted without it; pass it to fit")
         return as_exog(exog, history, future).over(self.exog)

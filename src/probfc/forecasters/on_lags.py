@@ -9,7 +9,7 @@ Recursive: draw the next value from the one-step model, treat it as observed, an
 back draws, not the mean, is what makes the spread grow.
 """
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -70,7 +70,7 @@ class OnLags(Forecaster):
         fits = with_progress(steps, "OnLags", self.progress, len(steps))
         regressors = tuple(self._fit_step(history, exog, step) for step in fits)
         if self.horizon:
-            return Direct(self, history, exog, regressors)
+            return Direct(self, history, exog, regressors, (history, exog))
         form = regressors[0].predict(x[-1:])
         if isinstance(form, Quantiles | Interval):
             raise ValueError(
@@ -90,17 +90,23 @@ class FittedOnLags(Fitted):
     regressors: tuple[Any, ...]
 
     def _update(self, history: Series, exog: Exog | None) -> Self:
-        regressors = tuple(
-            regressor.condition(*training_rows(history, exog, self.model.lags, step))
-            if hasattr(regressor, "condition")
-            else regressor
-            for step, regressor in enumerate(self.regressors, start=1)
-        )
-        return replace(self, history=history, exog=exog, regressors=regressors)
+        moved = replace(self, history=history, exog=exog)
+        regressors = (moved._condition(each, h) for h, each in enumerate(self.regressors, start=1))
+        return replace(moved, regressors=tuple(regressors))
+
+    def _condition(self, regressor: Any, step: int) -> Any:
+        if not hasattr(regressor, "condition"):
+            return regressor
+        return regressor.condition(*training_rows(self.history, self.exog, self.model.lags, step))
 
 
+@dataclass(frozen=True, eq=False)
 class Direct(FittedOnLags):
     """One model for each step."""
+
+    _training: tuple[Series, Exog | None] = field(repr=False)
+    # Models past the horizon are fitted when first needed, and kept through every update.
+    _further: dict[int, Any] = field(default_factory=dict, repr=False)
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
         if len(future) > self.model.horizon:
@@ -113,12 +119,14 @@ class Direct(FittedOnLags):
             x = np.hstack([x, exog.at(future)])
         # Steps count from the last observation, so missing values at the end push them all out.
         first = len(self.history) - len(past) + 1
-        return stack(self._for(first + i, exog).predict(x[[i]]) for i in range(len(future)))[:, 0]
+        return stack(self._for(first + i).predict(x[[i]]) for i in range(len(future)))[:, 0]
 
-    def _for(self, step: int, exog: Exog | None) -> Any:
+    def _for(self, step: int) -> Any:
         if step <= len(self.regressors):
             return self.regressors[step - 1]
-        return self.model._fit_step(self.history, exog, step)
+        if step not in self._further:
+            self._further[step] = self.model._fit_step(*self._training, step)
+        return self._condition(self._further[step], step)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import Array, as_levels
-from probfc.distributions import Distribution
+from probfc.distributions import Distribution, Point
 from probfc.series import Series, to_frame
 
-UNKNOWN = (TypeError, ValueError)  # how a form refuses what it does not know
+UNKNOWN = (TypeError, ValueError)  # how a form refuses a question, or a level, that it lacks
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -73,6 +73,8 @@ class Forecast:
         for name in ("mean", "median"):
             with suppress(*UNKNOWN):
                 columns[name] = getattr(self, name)
+        if isinstance(self.distribution, Point):  # a width of 0 would pass for certainty
+            return columns
         # A level that was asked for must be given; the default is left out if the form lacks it.
         with suppress(*UNKNOWN if alpha is None else ()):
             level = getattr(self, "alpha", 0.1) if alpha is None else alpha

@@ -86,7 +86,8 @@ def read_times(time: Any, name: str = "time") -> tuple[Array, Clock]:
     if (absent := np.isnat(array)).any():
         raise ValueError(f"{name} is NaT at position {absent.argmax()}; every row needs a date")
     if array.dtype == "datetime64[ns]":
-        array = array + np.timedelta64(500, "ns")  # so that the cast rounds to the nearest tick
+        # Round to the nearest tick, but leave the last instant of a period inside it.
+        array = array + np.where(array.view(np.int64) % 10**9 == 10**9 - 1, 0, 500)
     return array.astype("datetime64[us]").view(np.int64), Clock(True, _standard(zone))
 
 

@@ -4,7 +4,7 @@ Times are worked out only when asked for, and a slice shares its parent's read-o
 handing a model the past at each of thousands of origins costs next to nothing.
 """
 
-import numbers
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -14,7 +14,7 @@ import numpy as np
 from probfc._checks import Array, as_count, as_positive, as_vector, refuse_where
 from probfc._run import require_memory
 from probfc.series.calendars import UNITS, Calendar, Even, Irregular, whole
-from probfc.series.clock import Clock, read_times
+from probfc.series.clock import Clock, holds_dates, read_times
 from probfc.series.grid import Layout, OffGrid, find_grid, lay_out
 from probfc.series.tables import split_time, to_frame
 
@@ -128,6 +128,8 @@ class Series:
         """This series on a grid, or a refusal that names the row which stands in the way."""
         if self.regular:
             return self
+        if len(self) < 2:
+            raise ValueError(f"series has {len(self)} value(s); {purpose} needs at least 2")
         try:  # a slice may have left the stray row behind
             layout = Layout.of(*find_grid(self.ticks, self.calendar.clock))
         except OffGrid as error:
@@ -139,13 +141,13 @@ class Series:
 
     def ahead(self, horizon: Any) -> "Series":
         """A series yet to be observed: on the next `horizon` steps, or at the times given."""
-        if not isinstance(horizon, numbers.Number | None):
+        if not isinstance(horizon, int) and (np.ndim(horizon) or holds_dates([horizon])):
             clock = self.calendar.clock
             listed = Irregular(clock, clock.adopt(*read_times(horizon, "horizon"), "horizon"))
             return place(np.full(len(listed.ticks), np.nan), Layout(listed))
         steps, past = as_count(horizon, "horizon"), self.on_grid("counting steps ahead")
         require_memory(4 * steps, f"a horizon of {steps:,}", "ask for fewer steps")
-        return past._like(np.full(steps, np.nan), past.start + len(past))
+        return past._like(np.broadcast_to(np.nan, steps), past.start + len(past))
 
     def future(self, horizon: int) -> Array:
         """The times of the next `horizon` steps."""
@@ -188,6 +190,9 @@ class Series:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(self.values.tolist())
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice) and key.step is None:

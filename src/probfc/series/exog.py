@@ -44,7 +44,14 @@ class Exog:
         found |= later & (row < len(self.values))
         return np.where(found[:, None], self.values.take(row, axis=0, mode="clip"), np.nan)
 
-    def like(self, fitted: "Exog") -> "Exog":
+    def through(self, series: Series) -> "Exog":
+        """This table with its next rows tied to the times that `series` has reached since."""
+        if not (spare := len(self.values) - len(self.ticks)):
+            return self
+        later = series.ticks[series.ticks > self.ticks[-1]]
+        return replace(self, ticks=np.concatenate([self.ticks, later[:spare]]))
+
+    def _like(self, fitted: "Exog") -> "Exog":
         """This table with the columns of the one that a model was fitted on, in their order."""
         if self.names and fitted.names and self.names != fitted.names:
             if absent := [name for name in fitted.names if name not in self.names]:
@@ -60,7 +67,7 @@ class Exog:
 
     def over(self, older: "Exog") -> "Exog":
         """This table, with an older one's rows for the times that it lacks."""
-        new = self.like(older)
+        new = self._like(older)
         ticks, first = np.unique(np.concatenate([new.ticks, older.ticks]), return_index=True)
         timed, untimed = np.split(new.values, [len(new.ticks)])
         return Exog(np.vstack([np.vstack([timed, older.values])[first], untimed]), ticks, new.names)
@@ -76,21 +83,27 @@ def as_exog(table: Any, series: Series, future: Series | None = None) -> Exog:
     if isinstance(table, Exog):
         return table
     values, names, time, labels = _read_table(table)
-    clock, ticks = series.calendar.clock, series.ticks
-    # An index of 0, 1, 2, ... is meant as times only if the series has the same kind of index.
-    if labels is not None and not series.dated and (labels[0] != 0 or series._rows == "indexed"):
-        time = labels if ticks[0] in labels else None
-    own, own_clock = (ticks, clock) if time is None else read_times(time, "exog's time")
-    if time is not None and own_clock.dated == clock.dated:
-        own = _snap(clock.adopt(own, own_clock, "exog"), series)
-        order = sort_order(own, clock, "exog")
-        exog = Exog(values[order], own[order], names)
-    elif future is not None and len(values) == len(future):
-        order = sort_order(future.ticks, clock, "horizon")
-        return Exog(values[order], future.ticks[order], names)
+    if future is not None and len(values) != len(future):
+        future = None
+    if labels is not None and _are_times(labels, series, future):
+        time = labels
+    clock = series.calendar.clock
+    ticks, own_clock = (None, None) if time is None else read_times(time, "exog's time")
+    if ticks is not None and own_clock and own_clock.dated == clock.dated:
+        ticks = _snap(clock.adopt(ticks, own_clock, "exog"), series)
+    elif future is not None:
+        ticks = future.ticks
     else:
-        exog = Exog(values, _ticks_by_position(len(values), series), names)
-    return _bridge(exog, series)
+        return _bridge(Exog(values, _ticks_by_position(len(values), series), names), series)
+    order = sort_order(ticks, clock, "exog")
+    return _bridge(Exog(values[order], ticks[order], names), series)
+
+
+def _are_times(labels: Array, series: Series, future: Series | None) -> bool:
+    """Whether an integer index means the series' times, or only numbers the rows."""
+    if series.dated or (labels[0] == 0 and series._rows != "indexed"):
+        return False
+    return series.ticks[0] in labels if future is None else np.array_equal(labels, future.ticks)
 
 
 def _read_table(table: Any) -> tuple[Array, tuple[Any, ...] | None, Any, Array | None]:

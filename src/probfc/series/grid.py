@@ -96,12 +96,19 @@ def _refuse_strays(position: Array, ticks: Array, calendar: Calendar) -> None:
     gap, others = gaps[widest], np.delete(gaps, widest)
     at_an_end = len(others) and widest in (0, len(others))
     lone = at_an_end and gap > 10 * others.max() and gap > min(others.sum(), 100)
+    if gap > 40 and not calendar.clock.dated and _look_like_dates(ticks):
+        raise OffGrid(f"times such as {ticks[0]} look like dates written as numbers; convert them")
     if lone or position[-1] > 10 * len(position):
         row = widest + (2 * widest >= len(gaps))  # the side of the gap with fewer rows
         raise OffGrid(
             f"the row at {calendar.clock.label(ticks[row])} is {gap:,.0f} steps of {calendar} "
             "from its neighbour (give step= if the gap is real)"
         )
+
+
+def _look_like_dates(ticks: Array) -> bool:
+    """202412 is followed by 202501, and the 88 numbers between are not missing months."""
+    return ticks.dtype.kind == "i" and ticks[0] > 100_000 and (ticks % 100 <= 53).all().item()
 
 
 def _candidates(ticks: Array, clock: Clock, step: Step | None) -> Iterator[Calendar]:

@@ -31,7 +31,7 @@ def split_time(table: Any, name: str) -> tuple[Any, Any, Array | None]:
         rest = [key for key in names if key != dated[0]]
         values = {key: table[key] for key in rest} if isinstance(table, Mapping) else table[rest]
         return values, table[dated[0]], None
-    if index is None or index.dtype.kind not in "iufm":
+    if index is None or index.dtype.kind not in "iufm" or index.hasnans:
         return table, None, None
     if index.dtype.kind in "fm":
         return table, index, None

@@ -1,0 +1,143 @@
+"""What must hold for every forecaster."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LinearRegression
+
+import probfc as pf
+from probfc.kernels import RBF
+
+TAUS = [0.1, 0.5, 0.9]
+MODELS = {
+    "naive": pf.Naive(),
+    "seasonal": pf.SeasonalNaive(4),
+    "drift": pf.Drift(),
+    "climatology": pf.Climatology(),
+    "line on time": pf.OnTime(LinearRegression(), "step"),
+    "GP on time": pf.OnTime(pf.GP(RBF()), "step"),
+    "GP on lags": pf.OnLags(pf.GP(RBF()), 2, members=99),
+    "quantiles on lags": pf.OnLags(pf.QuantileRegression(TAUS), [1, 4], horizon=6),
+    "root": pf.Transformed(pf.Drift(), "sqrt"),
+}
+every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+Y = 20 + np.sin(np.arange(40) / 2) + np.random.default_rng(0).normal(size=40) / 3
+MONTHS = pd.date_range("2020-01-31", periods=46, freq="ME")
+
+
+def quantiles(model, y, horizon=3):
+    return model.fit(y).forecast(horizon).quantile(TAUS)
+
+
+@every_model
+@settings(max_examples=4)
+@given(origin=st.integers(25, 36), shock=st.floats(1, 1e6))
+def test_no_forecaster_sees_the_future(model, origin, shock):
+    x, later = np.cos(np.arange(40.0)), np.arange(40) - origin
+    uses_exog = isinstance(model, pf.OnTime | pf.OnLags)
+
+    def forecasts(change):
+        series = pf.Series(Y + change * (later >= 0))
+        exog = x + change * (later >= 3) if uses_exog else None
+        fitted = model.fit(series[:20], exog)
+        both = fitted, fitted.update(series[:origin])
+        return [each.forecast(3).quantile(TAUS) for each in both]
+
+    assert_array_equal(forecasts(0), forecasts(shock))
+
+
+@every_model
+def test_the_first_step_does_not_depend_on_the_horizon(model):
+    assert_allclose(quantiles(model, Y, 1)[0], quantiles(model, Y, 6)[0], rtol=1e-10)
+
+
+@every_model
+@pytest.mark.parametrize("unit", [1e9, 1e-9])
+def test_units(model, unit):
+    assert_allclose(quantiles(model, Y * unit) / unit, quantiles(model, Y), rtol=1e-4)
+
+
+@every_model
+@pytest.mark.parametrize("constant", [0.1, 0.0])
+def test_constant_data(model, constant):
+    result = quantiles(model, [constant] * 30)
+    assert np.isfinite(result).all()
+    assert_allclose(result, constant, atol=0.01)
+
+
+@every_model
+def test_one_point_is_too_short(model):
+    with pytest.raises(ValueError, match=r"has 1 .*at least \d"):
+        model.fit([1.0])
+    with pytest.raises(ValueError, match=r"has 1 .*at least \d"):
+        model.fit(pd.Series([1.0], MONTHS[:1]))
+
+
+@every_model
+def test_dates_gaps_and_order(model):
+    holed = np.where(np.isin(np.arange(40), [5, 39]), np.nan, Y)
+    table = pd.Series(holed, MONTHS[:40]).drop(MONTHS[5])[::-1]
+    fitted = pickle.loads(pickle.dumps(model.fit(table)))
+    forecast = pickle.loads(pickle.dumps(fitted.forecast(3)))
+    assert_allclose(forecast.quantile(TAUS), quantiles(model, holed))
+    assert_array_equal(forecast.to_frame().index, MONTHS[40:43])
+    assert_allclose(fitted.forecast(MONTHS[[42, 40]]).median, forecast.median[[2, 0]])
+
+
+@pytest.mark.parametrize("horizon", [None, 3])
+def test_networks_work_on_lags_and_on_time(horizon):
+    network = pf.DeepEnsemble(members=3, hidden=(8,), steps=100)
+    for model in (pf.OnLags(network, 2, horizon), pf.OnTime(network)):
+        forecast = model.fit(Y[:30]).update(Y).forecast(3)
+        assert (abs(forecast.median - 20) < 4).all() and (forecast.std > 0.1).all()
+
+
+@pytest.mark.parametrize(
+    ("horizon", "message"),
+    [
+        (0, "at least 1"),
+        (1.5, "whole number"),
+        (None, "whole number"),
+        (10**13, "GB"),
+        (["2023-05-15"], "2023-05-15.* is not one"),
+        (["2020-02-29"], "is not one"),
+        ([41], "timed by numbers"),
+    ],
+)
+def test_bad_horizons(horizon, message):
+    with pytest.raises((ValueError, TypeError, MemoryError), match=message):
+        pf.Naive().fit(pd.Series(Y, MONTHS[:40])).forecast(horizon)
+
+
+def test_unusable_input_is_not_ignored():
+    with pytest.raises(ValueError, match="no use for exog"):
+        pf.Naive().fit(Y, exog=Y)
+    with pytest.raises(ValueError, match="fit anew"):
+        pf.Naive().fit(pf.datasets.el_nino()).update(pf.datasets.co2())
+
+
+@pytest.mark.parametrize(
+    ("distribution", "row"),
+    [
+        (pf.Normal([0], 1), {"mean": 0, "median": 0, "lower": -1.644854, "upper": 1.644854}),
+        (pf.Interval([1], [2], alpha=0.3), {"lower": 1, "upper": 2}),
+        (pf.Quantiles([[1, 2, 3]], TAUS), {"median": 2, "q0.1": 1, "q0.5": 2, "q0.9": 3}),
+        (pf.Point([4]), {"mean": 4, "median": 4}),
+    ],
+)
+def test_a_frame_shows_what_the_form_knows(distribution, row):
+    assert pf.Forecast(distribution, [2025]).to_frame().loc[2025].to_dict() == pytest.approx(row)
+
+
+def test_a_forecast_slices_and_checks():
+    forecast = pf.Forecast(pf.Interval([1, 2], [3, 4]), [7, 8])
+    assert (forecast[1:].time, forecast[1].upper) == ([8], 4)
+    with pytest.raises(ValueError, match="alpha is 0.5"):
+        forecast.to_frame(alpha=0.5)
+    with pytest.raises(ValueError, match="time has 1 entries"):
+        pf.Forecast(forecast.distribution, [7])
