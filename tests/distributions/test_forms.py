@@ -184,6 +184,7 @@ def test_mixture_known_values():
         stats.cauchy(),
         stats.genextreme(-0.3),
         stats.laplace(),
+        stats.truncnorm(-1, np.inf),
         stats.lognorm(1.5, loc=-1),
         stats.lognorm(0.4, scale=3),
         stats.pareto(1.5),
@@ -291,6 +292,8 @@ def test_warped_moments_and_scores_are_on_the_original_scale():
     )
     chance = stats.norm.cdf(2.5) - stats.norm.cdf(1.5)
     assert warp(pf.Normal(0, 1), "round").log_score(2) == pytest.approx(-np.log(chance))
+    far = warp(pf.Normal(0, 1), "round").log_score([30, 2.5, np.nan])
+    assert_allclose(far, [-stats.norm.logsf(29.5), np.inf, np.nan])
 
 
 def test_the_exponential_of_a_student_t_has_a_usable_mean():

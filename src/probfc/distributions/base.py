@@ -174,6 +174,9 @@ class Distribution:
     def _cdf(self, y: Array) -> Array:
         self._refuse("CDF")
 
+    def _survival(self, y: Array) -> Array:
+        return 1 - self._cdf(y)
+
     def _jump(self, y: Array) -> tuple[Array, Array]:
         at = self._cdf(y)
         return (self._cdf(np.ceil(y) - 1) if self._counts else at), at

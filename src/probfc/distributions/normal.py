@@ -5,6 +5,8 @@
 A sigma of 0 is allowed, and puts all the probability on mu.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
@@ -20,6 +22,13 @@ from probfc.scoring.closed_forms import mean_absolute_normal, standardized
 class _Bell(Distribution):
     mu: Array
     sigma: Array
+    _standard_cdf: Callable[..., Array]  # F₀
+
+    def _cdf(self, y: Array) -> Array:
+        return self._standard_cdf(standardized(y, self.mu, self.sigma))
+
+    def _survival(self, y: Array) -> Array:
+        return self._standard_cdf(-standardized(y, self.mu, self.sigma))
 
     def _jump(self, y: Array) -> tuple[Array, Array]:
         at = self._cdf(y)
@@ -62,8 +71,8 @@ class Normal(_Bell):
     def _quantile(self, taus: Array) -> Array:
         return self.mu[..., None] + self.sigma[..., None] * ndtri(taus)
 
-    def _cdf(self, y: Array) -> Array:
-        return ndtr(standardized(y, self.mu, self.sigma))
+    def _standard_cdf(self, z: Array) -> Array:
+        return ndtr(z)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:
         return self.mu[..., None] + self.sigma[..., None] * rng.standard_normal((*self.shape, n))
@@ -113,8 +122,8 @@ class StudentT(_Bell):
         standard = stdtrit(df[:, None], taus)[which.reshape(self.shape)]
         return self.mu[..., None] + self.sigma[..., None] * standard
 
-    def _cdf(self, y: Array) -> Array:
-        return stdtr(self.df, standardized(y, self.mu, self.sigma))
+    def _standard_cdf(self, z: Array) -> Array:
+        return stdtr(self.df, z)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:
         standard = rng.standard_t(self.df[..., None], (*self.shape, n))

@@ -56,7 +56,10 @@ class Parametric(Distribution):
         defaults = {"loc": 0} if self._counts else {"loc": 0, "scale": 1}
         self.names = (*(self.family.shapes or "").replace(",", " ").split(), *defaults)
         given = defaults | dict(zip(self.names, frozen.args)) | frozen.kwds
-        arrays = paired(**{name: as_array(given[name], name) for name in self.names})
+        ends = ("a", "b") if self._name.startswith("trunc") else ()  # these may be left open
+        arrays = paired(
+            **{name: as_array(given[name], name, infinite=name in ends) for name in self.names}
+        )
         self._keep(np.stack(np.broadcast_arrays(*arrays), axis=-1))
         with np.errstate(invalid="ignore"):
             invalid = np.isnan(self._call(self.family.support)[0])

@@ -121,19 +121,18 @@ class Paths(Samples):
     def map(self, f: Callable[[Array], float]) -> Samples:
         """`f` of each path: it takes the steps of one future and returns one number."""
         futures = np.moveaxis(self.draws, -2, -1).copy()
-        values = as_array([f(path) for path in futures.reshape(-1, self.shape[-1])], "f(path)")
+        results = [f(path) for path in futures.reshape(-1, self.shape[-1])]
+        values = as_array(results, "f(path)", infinite=True)
         if values.ndim != 1:
             raise ValueError(f"f must return one number for a path, got shape {values.shape[1:]}")
-        return Samples(values.reshape(futures.shape[:-1]))
+        return _unbounded(values.reshape(futures.shape[:-1]))
 
     def first_passage(self, level: ArrayLike) -> Samples:
         """The first step, counted from 1, at which each path is at or above `level`; else inf."""
         level = as_array(level, "level")
         shape, _ = paired_shapes(level=level.shape, paths=self.shape)
         reached = self.draws >= level.reshape(*shape, 1)
-        passage = object.__new__(Samples)  # the only draws that may be infinite
-        passage._keep(np.where(reached.any(axis=-2), reached.argmax(axis=-2) + 1, np.inf))
-        return passage
+        return _unbounded(np.where(reached.any(axis=-2), reached.argmax(axis=-2) + 1, np.inf))
 
     def energy_score(self, y: ArrayLike, *, fair: bool = False) -> Array:
         """The energy score of the paths at the outcomes `y` (..., steps)."""
@@ -153,3 +152,10 @@ class Paths(Samples):
         rounds, rest = divmod(n, m)
         chosen = np.concatenate([np.tile(np.arange(m), rounds), rng.choice(m, rest, replace=False)])
         return self.draws[..., rng.permutation(chosen)]
+
+
+def _unbounded(draws: Array) -> Samples:
+    """Samples that may be infinite, as the time of something that never happens is."""
+    samples = object.__new__(Samples)
+    samples._keep(draws)
+    return samples

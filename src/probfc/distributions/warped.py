@@ -107,6 +107,9 @@ class Warped(Distribution):
     def log_score(self, y: ArrayLike) -> Array:
         d, y = self._against(y)
         below, at = d._jump(y)
+        if self._counts:  # far above the median, F rounds to 1 but 1 - F keeps its digits
+            upper = at > 0.5
+            below, at = np.where(upper, [d._survival(y), d._survival(np.ceil(y) - 1)], [below, at])
         z = d._inverse(y)
         smooth = (y > WARPS[self.name].floor) & (not self._counts)
         z = np.where(smooth, z, np.nan)
@@ -139,6 +142,9 @@ class Warped(Distribution):
 
     def _cdf(self, y: Array) -> Array:
         return self.base._cdf(self._inverse(y))
+
+    def _survival(self, y: Array) -> Array:
+        return self.base._survival(self._inverse(y))
 
     def _jump(self, y: Array) -> tuple[Array, Array]:
         if self._counts:

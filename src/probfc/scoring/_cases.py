@@ -63,8 +63,8 @@ def as_taus(taus: ArrayLike, q: Array, name: str) -> Array:
     levels = np.atleast_1d(as_levels(taus, "taus"))
     if levels.shape != q.shape[-1:]:
         raise ValueError(
-            f"{name} has shape {q.shape} but taus has shape {levels.shape}; "
-            f"the last axis of {name} must hold one quantile for each level"
+            f"taus has shape {levels.shape} but the last axis of {name} has shape {q.shape[-1:]}; "
+            "that axis must hold one quantile for each level"
         )
     return levels
 

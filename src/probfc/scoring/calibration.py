@@ -55,7 +55,7 @@ def pit_histogram(
     labels = np.asarray(by)
     shapes = paired_shapes(by=labels.shape, pit=low.shape)
     labels = np.broadcast_to(labels.reshape(shapes[0]), shapes[1]).reshape(low.shape)[seen]
-    if any(label is None or label != label for label in set(labels.tolist())):
+    if any(label is None or (label != label) is not False for label in set(labels.tolist())):
         raise ValueError("by has a missing label; give every case a group")
     names, group = np.unique(labels, return_inverse=True)
     members = np.split(np.argsort(group), np.bincount(group).cumsum()[:-1])

@@ -69,7 +69,7 @@ def _scaled(errors: Array, history: ArrayLike, season: int) -> Array:
     scale = _observed_mean(np.abs(history[..., season:] - history[..., :-season]))
     # Changes at the level of rounding are no changes.
     flat = ~(scale > 1e-15 * _observed_mean(np.abs(history)))
-    rule = "a history that never changes gives no scale, so use an unscaled score"
+    rule = "if it never changes between values a season apart, use an unscaled score"
     refuse_where(flat, scale, "the naive error on history", rule)
     return _observed_mean(errors) / scale
 

@@ -1,5 +1,7 @@
 """Scores, distributions, decisions and figures."""
 
+from functools import partial
+
 import numpy as np
 import properscoring
 import scoringrules as sr
@@ -140,6 +142,16 @@ def families(rng, n):
         {"scoringrules": lambda: sr.logs_mixnorm(y, mu, sigma)},
     )
 
+    counts = warp(warp(StudentT(6, np.sqrt(rate), 0.5), "square"), "round")[:1000]
+    peer = {"2,000 draws": lambda: scoring.crps_ensemble(y[:1000], counts.sample(2000, 0))}
+    yield row(
+        "Warped.crps, counts",
+        f"{len(counts):,}",
+        lambda: counts.crps(y[:1000]),
+        peer,
+        agree=close(0.1),
+    )
+
     def root():
         from scipy.optimize.elementwise import find_root
 
@@ -164,6 +176,8 @@ def ensembles(rng, n):
     yield row("Samples.crps", size, lambda: d.crps(y), peers, target=1.5)
     peer = {"numpy": lambda: np.quantile(members, [0.05, 0.95], axis=1, method="inverted_cdf")}
     yield row("Samples.interval", size, d.interval, peer)
+    peer = {"numpy, one index for all cases": lambda: members[:, rng.integers(50, size=10)]}
+    yield row("Samples.sample", size, lambda: d.sample(10, rng), peer, agree=None)
     peer = {"numpy, no ties": lambda: np.bincount((members < y[:, None]).sum(axis=1), minlength=51)}
     yield row("rank_histogram", size, lambda: scoring.rank_histogram(y, members), peer)
 
@@ -180,6 +194,8 @@ def quantiles(rng, n):
         target=1,
     )
     yield row("Quantiles.wis", size, lambda: d.wis(y), peers, target=1)
+    peer = {"numpy sort": lambda: np.sort(q)}
+    yield row("Quantiles(...)", size, lambda: pf.Quantiles(q, TAUS).values, peer)
     peer = {"scoringrules": lambda: sr.quantile_score(y[:, None], q, TAUS)}
     yield row("pinball", size, lambda: scoring.pinball(y, q, TAUS), peer)
     peer = {
@@ -240,6 +256,7 @@ def paths(rng, n):
     for job, ours, peer in [
         ("Paths.sum", d.sum, lambda: draws.sum(axis=1)),
         ("Paths.max", d.max, lambda: draws.max(axis=1)),
+        ("Paths.map", lambda: d.map(sum), lambda: np.apply_along_axis(sum, 1, draws)),
         ("Paths.cumsum", d.cumsum, lambda: draws.cumsum(axis=1)),
         (
             "Paths.first_passage",
@@ -256,23 +273,24 @@ def figures(rng):
 
     def drawn(draw):
         figure = Figure()
-        draw(figure.subplots())
+        draw(ax=figure.subplots())
         figure.draw_without_rendering()
 
-    def by_hand(ax, d):
-        ax.plot(d.median, label="median")
-        for alpha in (0.05, 0.2, 0.5):
-            ax.fill_between(np.arange(len(d)), *d.interval(alpha=alpha), label=str(alpha))
-        ax.legend()
-
-    for n in (12, 10_000):
-        d = pf.Normal(rng.normal(size=n).cumsum(), 1)
-        peer = {"matplotlib by hand": lambda d=d: drawn(lambda ax: by_hand(ax, d))}
-        yield Race(
-            "plot.fan",
-            f"{n:,}",
-            lambda d=d: drawn(lambda ax: pf.plot.fan(d, ax=ax)),
-            peer,
-            agree=None,
-            rounds=2,
-        )
+    for n in (40, 10_000):
+        y, d = rng.normal(size=n), pf.Normal(rng.normal(size=n), 1)
+        futures, run = pf.Paths(d.sample(20, rng)), pf.Backtest(y[:, None], d[:, None])
+        adaptive = run.conformalize(pf.conformal.ACI(alpha=0.2, window=20))
+        peer = {"matplotlib, one line": partial(drawn, lambda ax, y=y: ax.plot(y))}
+        for name, arguments in {
+            "fan": [d],
+            "paths": [futures],
+            "components": [[d]],
+            "pit_histogram": [y, d],
+            "rank_histogram": [y, futures],
+            "calibration": [run],
+            "coverage_over_time": [run],
+            "coverage_by_horizon": [run],
+            "alpha_t": [adaptive],
+        }.items():
+            ours = partial(drawn, partial(getattr(pf.plot, name), *arguments))
+            yield Race(f"plot.{name}", f"{n:,}", ours, peer, agree=None, seconds=0, rounds=1)
