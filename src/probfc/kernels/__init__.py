@@ -6,16 +6,19 @@ Kernels add and multiply. A number given to one is fixed, and a parameter left o
 Linear() + Periodic(period=1) * Matern32()
 """
 
+from probfc.kernels.damped import DampedTrend
 from probfc.kernels.kernel import Kernel
 from probfc.kernels.parameters import Free
 from probfc.kernels.periodic import Periodic, SpectralMixture
 from probfc.kernels.radial import RBF, Matern12, Matern32, Matern52, RationalQuadratic
+from probfc.kernels.seasonal import Seasonal
 from probfc.kernels.trend import Brownian, Constant, Linear
 
 __all__ = [
     "RBF",
     "Brownian",
     "Constant",
+    "DampedTrend",
     "Free",
     "Kernel",
     "Linear",
@@ -24,5 +27,6 @@ __all__ = [
     "Matern52",
     "Periodic",
     "RationalQuadratic",
+    "Seasonal",
     "SpectralMixture",
 ]

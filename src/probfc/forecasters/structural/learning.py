@@ -1,0 +1,49 @@
+"""Learning the scale and the amplitudes, and admitting that a short series leaves them in doubt."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from probfc._checks import Array
+from probfc._linalg import solve_lower
+from probfc.forecasters.structural.scales import Scale, standardize
+from probfc.forecasters.structural.shocks import remove_shocks
+from probfc.gp.amplitudes import Search
+
+MOST_STEPS = 25
+ENOUGH = 0.2  # a step that promises less log probability than this is the last
+DRAWS = 64
+
+
+def best_scale(search: Search, y: Array, scales: Sequence[Scale], robust: bool) -> Scale:
+    """Take `search` to its peak, on the likeliest scale at each step, and return the last one."""
+    n, candidates = len(y), [standardize(scale(y)) for scale in scales]
+    weights = [s.log_weight(y[1:]) - (n - 1) * np.log(c[2]) for s, c in zip(scales, candidates)]
+    for _ in range(MOST_STEPS):
+        zs = [remove_shocks(search.L, z)[0] if robust else z for z, _, _ in candidates]
+        # All scales share L, so their likelihoods differ only in the size of the errors.
+        squares = np.square(solve_lower(search.L, np.transpose(zs))).sum(axis=0)
+        best = np.argmax(weights - (n - 1) / 2 * np.log(squares + np.finfo(float).tiny))
+        if search.step(zs[best]) < ENOUGH:
+            break
+    return scales[best]
+
+
+def draws_around(search: Search) -> Array:
+    """Log amplitudes, one row a draw: the peak itself, then a cloud between it and the prior.
+
+    The peak of a short series is overconfident, and the future seldom quite repeats the past.
+    """
+    middle = (search.centre + search.theta) / 2
+    return np.vstack([search.theta, middle + 1.25 * search.spread * _cloud(len(middle))])
+
+
+@cache
+def _cloud(dimensions: int) -> Array:
+    """Standard normal points, evenly spread along each axis and in mirrored pairs."""
+    sizes = ndtri(0.5 + (np.arange(DRAWS // 2) + 0.5) / DRAWS)
+    rng = np.random.default_rng(0)
+    half = [rng.permutation(sizes) * rng.choice([-1, 1], len(sizes)) for _ in range(dimensions)]
+    return np.vstack([np.transpose(half), -np.transpose(half)])
