@@ -110,11 +110,12 @@ def test_pid_is_the_sum_of_its_three_terms(delay):
     tracker, errors, thresholds = split_conformal(SHIFT[:50], 0.1) - SHIFT[:50].mean(), [], {}
     for t in range(49 + delay, 400):
         window = known_at(SHIFT, t, 50, delay)
+        spread = np.ptp(np.sort(window)[:-1])  # alpha / 4 of 50 scores is one
         if t - delay in thresholds:
             errors.append((SHIFT[t - delay] > thresholds[t - delay]) - 0.1)
-            tracker += 0.05 * np.ptp(window) * errors[-1]
+            tracker += 0.05 * spread * errors[-1]
         age = len(errors) + 20 * delay
-        integrator = 0.4 * np.ptp(window) * np.tan(sum(errors) * np.log(age) / (0.7 * age))
+        integrator = 0.4 * spread * np.tan(sum(errors) * np.log(age) / (0.7 * age))
         thresholds[t] = tracker + integrator + window.mean()
     method = PID(window=50, rate=0.05, gain=0.4, saturation=0.7, scorecaster=np.mean)
     np.testing.assert_allclose(replay(method, SHIFT, 50, delay).threshold, [*thresholds.values()])

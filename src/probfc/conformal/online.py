@@ -56,7 +56,7 @@ class Method:
     def window_size(self, delay: int) -> int:
         """How many scores to keep: enough to hold ten misses."""
         # Forecasts that overlap miss together, so a delay makes each miss count for less.
-        return self.window or round((10 + 0.4 * (delay - 1)) / self.alpha)
+        return self.window or max(round((10 + 0.3 * (delay - 1)) / self.alpha), 2 * delay)
 
     def warmup(self, delay: int) -> int:
         """How many scores to wait for before the first threshold: enough to hold two misses."""

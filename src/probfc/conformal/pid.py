@@ -6,9 +6,9 @@ With E_t = sum of (miss - alpha) so far, the threshold is the sum of three terms
     I   an integrator,   gain * B_t tan(E_t log(t) / (saturation * t)),
     D   a scorecaster,   any forecast of the next score.
 
-B_t is the range of the recent scores, which frees the settings from the data's units. The tangent
-counts as infinite beyond pi / 2, which is what bounds E_t. Unlike ACI, the threshold can rise
-above every score in the window and still be finite.
+B_t is the range of the recent scores, less the largest alpha / 4 of them; it frees the settings
+from the data's units. The tangent counts as infinite beyond pi / 2, which is what bounds E_t.
+Unlike ACI's, this threshold can rise above every score in the window and still be finite.
 """
 
 import math
@@ -104,7 +104,9 @@ class PIDState(State):
         return as_number(self.method.scorecaster(np.array(self.recent)), "the scorecaster's result")
 
     def spread(self) -> float:
-        spread = self.ordered[-1] - self.ordered[0]
+        # The authors take the whole range, but then one outlier inflates a window's worth of steps.
+        outliers, low = int(self.alpha / 4 * len(self.ordered)), self.ordered[0]
+        spread = self.ordered[-1 - outliers] - low or self.ordered[-1] - low
         if not math.isfinite(spread):
             raise ValueError("scores are infinite, so PID has no range to step by; use ACI")
         return spread

@@ -105,7 +105,7 @@ def report(data):
         f"series' last {ORIGINS:,} origins or all that it has. The target for ACI, DtACI and PID "
         "is coverage within 2 points, under 2% of intervals infinite, and a mean finite width of "
         "at most 1.25 times Rolling's. The defaults were chosen on simulations and on naive errors "
-        "of most of these series, so this is no independent check.",
+        "of these series, so this is no independent check.",
         markdown_table(
             ["series", "forecaster", *names, "most infinite, %", "widest", "targets met"],
             list(coverage_rows(series)),
