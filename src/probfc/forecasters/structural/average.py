@@ -82,9 +82,8 @@ class JointDraws:
 
     def __call__(self, n: int, rng: np.random.Generator) -> Array:
         normal = inner(factor(self._correlation()).T, rng.standard_normal((len(self.x), n)))
-        return self.mu[:, None] + self.sigma[:, None] * normal * rng.choice(
-            self.stretch, n, p=MASSES
-        )
+        stretch = rng.choice(self.average.stretch, n, p=MASSES)
+        return self.mu[:, None] + self.sigma[:, None] * stretch * normal
 
     def cov(self) -> Array:
         """The covariance between the steps."""

@@ -25,7 +25,7 @@ def best_scale(search: Search, y: Array, scales: Sequence[Scale], robust: bool) 
         zs = [remove_shocks(search.L, z)[0] if robust else z for z, _, _ in candidates]
         # All scales share L, so their likelihoods differ only in the size of the errors.
         squares = np.square(solve_lower(search.L, np.transpose(zs))).sum(axis=0)
-        best = np.argmax(weights - (n - 1) / 2 * np.log(squares + np.finfo(float).tiny))
+        best = int(np.argmax(weights - (n - 1) / 2 * np.log(squares + 1e-30)))
         if search.step(zs[best]) < ENOUGH:
             break
     return scales[best]
