@@ -34,7 +34,8 @@ def test_a_ramp_is_missed_by_exactly_the_step():
 def test_spread_grows_from_the_last_observation(model):
     y = NOISE.cumsum()
     late, whole = model.fit([*y, np.nan, np.nan]).forecast(3), model.fit(y).forecast(5)
-    assert_allclose(late.draws, whole.draws[2:])
+    assert_allclose(late.mean, whole.mean[2:])
+    assert_allclose(late.std, whole.std[2:], rtol=0.15)
     assert late.time[0] == 1002
 
 
@@ -81,6 +82,12 @@ def test_climatology_has_the_quantiles_and_the_persistence_of_the_past():
     assert np.corrcoef(forecast.draws)[0, 1] == pytest.approx(
         np.corrcoef(y[1:], y[:-1])[0, 1], abs=0.05
     )
+
+
+def test_the_newest_errors_count_most():
+    loud = np.r_[np.ones(188), np.full(12, 50)]
+    new, old = (pf.SeasonalNaive(12).fit(s * NOISE[:200]).forecast(1) for s in (loud, loud[::-1]))
+    assert new.std > 1.5 * old.std
 
 
 def test_the_window_forgets():

@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 
 from probfc._checks import Array
 
-DOUBT = 3.0  # brings 90% intervals nearest to 90% on short series, real and simulated
+DOUBT = 3.0  # a compromise: less covers too little on short trends, more too much on noise
 
 
 def recent(measure: Callable[[Array], Array], y: Array, window: int, lead: int = 0) -> Array:
@@ -29,27 +29,27 @@ def recent(measure: Callable[[Array], Array], y: Array, window: int, lead: int =
         rows *= 2
 
 
-def walk_errors(errors: Array, lag: int, source: Array, members: int, slopes: int) -> Array:
+def walk_errors(errors: Array, lag: int, source: Array, members: int, drift: bool) -> Array:
     """Errors (steps, members) of a walk in which step i repeats the value at `source[i]` < 0.
 
     That forecast misses by the sum of the one-season `errors` from its source to its step.
-    `slopes` is 1 if a slope was fitted to those errors, which makes them look too small.
+    With `drift`, a slope was fitted to those errors, which makes them look too small.
     """
     n, steps = len(errors), np.arange(len(source))
     place, noise = _scatter(members // 2)
+    # Go round the errors newest first, from far enough `back` to reach every source.
     back = -int(source.min())
+    length = ((back + n + len(steps)) // lag + 1) * lag
+    circle = np.concatenate([errors[::-1]] * (length // n + 2))[-back % n :][:length]
     # Running totals within each point of the season turn every such sum into one difference.
-    seasons = (n + back + len(steps)) // lag + 1
-    totals = np.concatenate([errors[::-1]] * (seasons * lag // n + 1))[: seasons * lag]
-    totals = totals.reshape(-1, lag).cumsum(axis=0).ravel()
-    # The newest error came first above, so squaring starts half of the runs in the latest quarter.
-    origins = (place**2 * n).astype(int) + back
+    totals = circle.reshape(-1, lag).cumsum(axis=0).ravel()
+    origins = back + (place**2 * n).astype(int)  # squaring puts half in the latest quarter
     runs = totals[steps[:, None] + origins] - totals[source[:, None] + origins]
 
     # n errors hold only n / h separate runs of h steps, so the next may be unlike all of them.
-    # Noise with a share h / n of their variance allows for that, and fades as the history grows.
+    # Noise whose share of the variance grows as h / n allows for that.
     spread = np.abs(runs - runs.mean(axis=1, keepdims=True)).mean(axis=1)
-    doubt = np.maximum.accumulate(spread) * np.sqrt(DOUBT * (1 + slopes) / n * (steps - source))
+    doubt = np.maximum.accumulate(spread) * np.sqrt(DOUBT * (1 + drift) / n * (steps - source))
     runs += doubt[:, None] * noise
     # Each run also counts upside down, which centres the forecast on the rule.
     return np.concatenate([runs, -runs, np.zeros((len(steps), members % 2))], axis=1)

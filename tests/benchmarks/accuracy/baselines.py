@@ -73,6 +73,6 @@ def report(data):
             "Short series: percent inside the 80 / 90 / 95% intervals on the last 6, 8 or 18 "
             "values of the training parts of M3.",
             markdown_table(["M3", "model", "first step", "last step"], list(m3_rows())),
-            "The bootstrap's one constant was chosen on these data and on simulations.",
+            "The bootstrap's constants were chosen on these data and on simulations.",
         ]
     )
