@@ -23,6 +23,7 @@ MODELS = {
     "GP on time": pf.OnTime(pf.GP(RBF()), "step"),
     "GP on lags": pf.OnLags(pf.GP(RBF()), 2, members=99),
     "quantiles on lags": pf.OnLags(pf.QuantileRegression(TAUS), [1, 4], horizon=6),
+    "structural": pf.StructuralGP(),
     "root": pf.Transformed(pf.Drift(), "sqrt"),
 }
 every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
@@ -39,7 +40,7 @@ def quantiles(model, y, horizon=3):
 @given(origin=st.integers(25, 36), shock=st.floats(1, 1e6))
 def test_no_forecaster_sees_the_future(model, origin, shock):
     x, later = np.cos(np.arange(40.0)), np.arange(40) - origin
-    uses_exog = isinstance(model, pf.OnTime | pf.OnLags)
+    uses_exog = isinstance(model, pf.OnTime | pf.OnLags | pf.StructuralGP)
 
     def forecasts(change):
         series = pf.Series(Y + change * (later >= 0))
@@ -85,7 +86,7 @@ def test_dates_gaps_and_order(model):
     table = pd.Series(holed, MONTHS[:40]).drop(MONTHS[5])[::-1]
     fitted = pickle.loads(pickle.dumps(model.fit(table)))
     forecast = pickle.loads(pickle.dumps(fitted.forecast(3)))
-    assert_allclose(forecast.quantile(TAUS), quantiles(model, holed))
+    assert_allclose(forecast.quantile(TAUS), quantiles(model, pf.Series(holed, MONTHS[:40])))
     assert_array_equal(forecast.to_frame().index, MONTHS[40:43])
     assert_allclose(fitted.forecast(MONTHS[[42, 40]]).median, forecast.median[[2, 0]])
 
@@ -113,6 +114,11 @@ def test_networks_work_on_lags_and_on_time(horizon):
 def test_bad_horizons(horizon, message):
     with pytest.raises((ValueError, TypeError, MemoryError), match=message):
         pf.Naive().fit(pd.Series(Y, MONTHS[:40])).forecast(horizon)
+
+
+def test_one_line_uses_the_structural_model_from_three_points_on():
+    y = pd.Series([3.1, 4.2, 3.9], MONTHS[:3])
+    assert_array_equal(pf.forecast(y, 3).quantile(TAUS), quantiles(pf.StructuralGP(), y))
 
 
 def test_unusable_input_is_not_ignored():

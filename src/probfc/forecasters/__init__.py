@@ -7,6 +7,7 @@ from probfc.forecasters.on_lags import OnLags
 from probfc.forecasters.on_time import OnTime
 from probfc.forecasters.one_line import forecast
 from probfc.forecasters.result import Forecast
+from probfc.forecasters.structural import StructuralGP
 from probfc.forecasters.transformed import Transformed
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "OnLags",
     "OnTime",
     "SeasonalNaive",
+    "StructuralGP",
     "Transformed",
     "forecast",
 ]

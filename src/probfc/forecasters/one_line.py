@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from probfc.forecasters.base import require_forecaster
-from probfc.forecasters.baselines import Naive
 from probfc.forecasters.many import Results, map_series
 from probfc.forecasters.result import Forecast
+from probfc.forecasters.structural import StructuralGP
 from probfc.series import as_series, long_frame
 
 
@@ -50,10 +50,12 @@ def forecast(
     Examples
     --------
     >>> import probfc as pf
+    >>> forecast(pf.datasets.el_nino(), horizon=12).quantile([0.05, 0.95]).shape
+    (12, 2)
     >>> forecast([1, 9, 2, 8], horizon=2, model=pf.SeasonalNaive(), season=2).median
     array([2., 8.])
     """
-    model = Naive() if model is None else model
+    model = StructuralGP() if model is None else model
     require_forecaster(model, "model")
     task = partial(_forecast_one, model, horizon, season)
     if not isinstance(y, Mapping):
