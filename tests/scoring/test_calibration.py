@@ -36,6 +36,7 @@ def test_the_randomised_pit_of_true_counts_is_uniform():
         (0, 1.4, "too wide"),
         (0.3, 1, "too high"),
         (50, 1, "too high"),
+        (0.8, 0.4, "too high"),
         (-0.3, 1, "too low"),
         (-3, 1, "too low"),
     ],
