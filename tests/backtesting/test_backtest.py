@@ -100,6 +100,25 @@ def test_irregular_times_are_forecast_where_they_fall():
     np.testing.assert_allclose(run.forecasts.mean, 2 * run.time)
 
 
+def test_a_model_may_change_its_form_along_the_way():
+    y = np.random.default_rng(5).poisson(5, 40) * 1.0
+    y[[33, 36]] = 2.5, -1  # counts, then positive numbers, then real ones
+    run = pf.backtest(pf.StructuralGP(), y, horizon=2, origins=8)
+    alone = [pf.StructuralGP().fit(y[:end]).forecast(2) for end in range(31, 39)]
+    for ask in (
+        lambda d, y: (d.mean, d.std, d.crps(y), d.cdf(y), *d.pit_bounds(y)),
+        lambda d, y: d.interval(alpha=0.2),
+    ):
+        expected = [ask(forecast, outcomes) for forecast, outcomes in zip(alone, run.y)]
+        np.testing.assert_allclose(np.stack(ask(run.forecasts, run.y), axis=1), expected)
+    assert run.forecasts[3, 1].median == pytest.approx(alone[3].median[1])
+    draws = pickle.loads(pickle.dumps(run)).forecasts.sample(2000, rng=0)
+    np.testing.assert_allclose(draws.mean(axis=-1), run.forecasts.mean, rtol=0.1)
+    live = pf.Conformalized(pf.StructuralGP(), Rolling(alpha=0.3, window=4), 2, origins=6)
+    replay = run.conformalize(live.method).forecasts[-1]
+    np.testing.assert_allclose(live.fit(y[:38]).forecast(2).interval(), replay.interval())
+
+
 def test_paths_are_kept_whole():
     run = pf.backtest(pf.Naive(), WALK, horizon=6, origins=3, paths=400)
     assert run.forecasts.draws.shape == (3, 6, 400)

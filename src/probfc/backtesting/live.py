@@ -12,12 +12,13 @@ import numpy as np
 
 from probfc._checks import Array, as_count
 from probfc._run import with_progress
+from probfc.backtesting.assorted import gather
 from probfc.backtesting.origins import Schedule, require_room
 from probfc.backtesting.thresholds import choose_warmup, delays, require_method, scores_needed
 from probfc.conformal import Method
 from probfc.conformal.bands import Band
 from probfc.conformal.online import State, feed
-from probfc.distributions import Distribution, Interval, stack
+from probfc.distributions import Distribution, Interval
 from probfc.forecasters import Fitted, Forecaster
 from probfc.series import Exog, Series
 
@@ -103,7 +104,7 @@ class Conformalized(Forecaster):
         rows = np.array(ends)[:, None] + np.arange(self.schedule.horizon)
         held = (rows >= 0) & (rows < len(history))
         y = np.where(held, history.values.take(rows, mode="clip"), np.nan)
-        return self.band(stack(forecasts)).scores(y)
+        return self.band(gather(forecasts)).scores(y)
 
     def band(self, forecasts: Distribution) -> Band:
         """The band from which the method measures scores."""

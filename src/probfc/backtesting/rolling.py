@@ -17,10 +17,11 @@ import numpy as np
 
 from probfc._checks import as_count
 from probfc._run import map_tasks, with_progress
+from probfc.backtesting.assorted import gather
 from probfc.backtesting.many import Backtests
 from probfc.backtesting.origins import Schedule, require_room
 from probfc.backtesting.run import Backtest
-from probfc.distributions import Distribution, stack
+from probfc.distributions import Distribution
 from probfc.forecasters.many import map_series
 from probfc.series import Series, as_exog, as_series
 
@@ -121,7 +122,7 @@ class Job:
             parts = [ends[start : start + size] for start in range(0, len(ends), size)]
             task = partial(self.listed, series, exog)
             each = chain.from_iterable(map_tasks(task, parts, executor, "backtest", progress))
-        run = Backtest.of(series, ends, stack(each))
+        run = Backtest.of(series, ends, gather(each))
         return run._with(scale=self.schedule.naive_error(series, ends)[:, None])
 
     def forecasts(self, series: Series, exog: Any, ends: range) -> Iterator[Distribution]:
