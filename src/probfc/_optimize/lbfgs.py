@@ -13,6 +13,7 @@ def maximize(
     start: Array,
     bounds: Array,
     tolerance: float,
+    steps: int = 500,
     on_step: Callable[[], Any] = lambda: None,
 ) -> tuple[Array, float]:
     """The best point and value found. `function` gives a value and its gradient.
@@ -36,7 +37,7 @@ def maximize(
         if len(values) > 3 and values[-1] - values[-4] < tolerance:
             raise StopIteration
 
-    options = {"ftol": 0, "gtol": tolerance / scale, "maxiter": 500, "maxcor": 30, "maxls": 10}
+    options = {"ftol": 0, "gtol": tolerance / scale, "maxiter": steps, "maxcor": 30, "maxls": 10}
     result = minimize(
         loss,
         start,

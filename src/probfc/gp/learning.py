@@ -6,6 +6,7 @@ long one with a lot. So the starts that the data suggest are tried first, and th
 
 import itertools
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.parameters import Guess
 
-SMALL = 300  # rows up to which it is cheap to climb from several starts
+LARGE = 3000  # beyond these rows, the likelihood at the starts is enough to choose among them
+TRIAL = 6  # steps from each start
 TOLERANCE = 1e-4  # nats: a likelihood ratio this near 1 changes no prediction
 
 
@@ -91,41 +93,45 @@ class Search:
 
     def climb(self) -> Array:
         """The highest point that L-BFGS reaches from the starts."""
-        steps = with_progress(itertools.count(), "learning the kernel", self.progress)
-        starts = self.starts()[: 4 if len(self.data.y) <= SMALL else 1]
+        ticks = with_progress(itertools.count(), "learning the kernel", self.progress)
         # Rounding in the likelihood grows with the rows, and must not keep the search going.
         tolerance = max(TOLERANCE, 1e-7 * len(self.data.y))
-        peaks = [
-            maximize(self.objective, start, self.bounds, tolerance, lambda: next(steps))
-            for start in starts
-        ]
-        highest = max(value for _, value in peaks)
-        return next(point for point, value in peaks if value >= highest - 10 * tolerance)
+
+        def ascend(start: Array, steps: int = 500) -> tuple[Array, float]:
+            return maximize(self.objective, start, self.bounds, tolerance, steps, ticks.__next__)
+
+        starts = self.starts()
+        if len(starts) > 1:  # a few steps from each show which is on the highest hill
+            starts = [max((ascend(start, TRIAL) for start in starts), key=itemgetter(1))[0]]
+        point, height = ascend(starts[0])
+        for axis in self.periods:
+            # The strongest wave in a season may be one of its harmonics.
+            shifts = np.log([1 / 3, 1 / 2, 2, 3])[:, None] * (np.arange(len(point)) == axis)
+            other = max(np.clip(point + shifts / self.stride, *self.bounds.T), key=self.value)
+            if self.value(other) > height + 1:
+                point, height = ascend(other)
+        return point
+
+    @property
+    def periods(self) -> list[int]:
+        """The axes of the periods that were given no start."""
+        return [i for i, g in enumerate(self.guesses) if g.stride < 1 and len(g.starts) > 1]
 
     def starts(self) -> list[Array]:
-        """Points to climb from, the most promising first."""
-        options = [self.coordinate(i, guess.starts) for i, guess in enumerate(self.guesses)]
-        values: dict[tuple[float, ...], float] = {}
+        """The most promising points: all lengthscales move together, and each period on its own."""
+        scales = [i for i in range(len(self.free)) if i not in self.periods]
+        starts = self._best_along(scales, np.zeros(len(self.free)))
+        for axis in self.periods:
+            best, *rivals = self._best_along([axis], starts[0])
+            for start in starts:
+                start[axis] = best[axis]
+            starts += rivals
+        return starts
 
-        def height(point: Array) -> float:
-            if tuple(point) not in values:
-                values[tuple(point)] = self.value(point)
-            return values[tuple(point)]
-
-        def best_along(axes: list[int], point: Array) -> list[Array]:
-            """The point with the k-th start on each of these axes, for every k."""
-            moved = np.tile(point, (max((len(options[i]) for i in axes), default=1), 1))
-            for i in axes:
-                moved[:, i] = np.resize(options[i], len(moved))
-            return sorted(moved, key=height, reverse=True) if len(moved) > 1 else [point]
-
-        periods = [i for i, guess in enumerate(self.guesses) if guess.stride < 1]
-        others = [i for i in range(len(options)) if i not in periods and len(options[i]) > 1]
-        ranked = best_along([i for i in others if len(options[i]) > 2], np.zeros(len(options)))
-        best, rivals = ranked[0], []
-        for axis in periods + others[:8]:
-            best, *rest = best_along([axis], best)
-            rivals += rest[:1] if axis in periods else []
-        for point in ranked:
-            point[periods] = best[periods]
-        return [np.array(point) for point in dict.fromkeys(map(tuple, [best, *rivals, *ranked]))]
+    def _best_along(self, axes: list[int], point: Array) -> list[Array]:
+        """Among the points with the k-th start on each of these axes, the few highest."""
+        moved = np.tile(point, (max((len(self.guesses[i].starts) for i in axes), default=1), 1))
+        for i in axes:
+            moved[:, i] = np.resize(self.coordinate(i, self.guesses[i].starts), len(moved))
+        ranked = sorted(moved, key=self.value, reverse=True) if len(moved) > 1 else list(moved)
+        return ranked[: 4 if len(self.data.y) <= LARGE else 1]

@@ -53,6 +53,11 @@ class Posterior:
         """The variance that had to be added for the factorisation to succeed; usually 0."""
         return self._solution.jitter
 
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        """What an approximate solver reports of its own accuracy, such as its residual."""
+        return dict(self._solution.diagnostics)
+
     def gradient(self) -> Array:
         """∂ log_marginal_likelihood / ∂ log θ, for `kernel.parameters()` and then noise_std."""
         return self._solution.gradient()
@@ -147,5 +152,6 @@ class Posterior:
             f"noise_std: {noise}" + (f" (jitter {self.jitter:.2g})" if self.jitter else ""),
             f"mean: {show(self._mean.value)}",
             f"log marginal likelihood: {likelihood}",
+            *(f"{name}: {show(value)}" for name, value in self.diagnostics.items()),
         ]
         return "\n  ".join(lines)

@@ -68,7 +68,7 @@ def _slide(
             speed = speed + h / 2 * end_slope @ axes
         else:
             # Exact sliding would keep height − speed²/2; accepting by its change undoes the error.
-            chance = np.exp(np.minimum(end_height - height + (push @ push - speed @ speed) / 2, 0))
+            chance = np.exp(min(float(end_height - height + (push @ push - speed @ speed) / 2), 0))
         if rng.random() < chance:
             point, height, slope = end, end_height, end_slope
         if (moves := moves + 1) <= WARM_UP:

@@ -58,13 +58,23 @@ class Sum(Composite):
         return reduce(np.add, Ks), lambda W: [g for pullback in pullbacks for g in pullback(W)]
 
     def with_guesses(self, scales: Scales) -> Kernel:
-        # Twins that started alike would stay alike, so each is told how many came before it.
-        ranks = [self.parts[:i].count(part) for i, part in enumerate(self.parts)]
-        parts = (k.with_guesses(replace(scales, rank=r)) for k, r in zip(self.parts, ranks))
-        return Sum(tuple(parts))
+        # Terms that could do the same job would stay alike if they started alike.
+        kinds = [_kind(part) for part in self.parts]
+        places = (
+            replace(scales, rank=kinds[:i].count(kind), rivals=kinds.count(kind))
+            for i, kind in enumerate(kinds)
+        )
+        return Sum(tuple(part.with_guesses(place) for part, place in zip(self.parts, places)))
 
     def __repr__(self) -> str:
         return " + ".join(map(repr, self.parts))
+
+
+def _kind(term: Kernel) -> tuple[Any, ...]:
+    """What a term is for: its columns, and the lengthscales and periods that it leaves out."""
+    named = [(name.partition(".")[2], value) for name, value in term.parameters()]
+    scales = [(name, value) for name, value in named if name in ("lengthscale", "period")]
+    return getattr(term, "columns", None), scales or type(term)
 
 
 class Product(Composite):
@@ -82,6 +92,8 @@ class Product(Composite):
     def with_guesses(self, scales: Scales) -> Kernel:
         # Only the product of the amplitudes matters. One factor learns it; the rest have size 1.
         learner = max(range(len(self.parts)), key=lambda i: _claim_to_amplitude(self.parts[i]))
+        if any(name.endswith("period") for name, _ in self.parameters()):
+            scales = replace(scales, slow=True)
         unit = replace(scales, size=1.0)
         others = [_pin_amplitude(part, unit) for i, part in enumerate(self.parts) if i != learner]
         size = math.prod(np.sqrt(part.diagonal(scales.x).mean()) for part in others) or 1.0

@@ -154,7 +154,9 @@ class SpectralMixture(Formula):
 
     def guesses(self, scales: Scales) -> dict[str, Any]:
         self.require_one_column(scales.x.shape[1])
-        each = [replace(scales, rank=rank) for rank in range(self.components)]
+        each = [
+            replace(scales, rank=rank, rivals=self.components) for rank in range(self.components)
+        ]
         periods = self.per_feature("period", self.components)
         return {
             "amplitude": (scales.amplitude(),) * self.components,

@@ -45,9 +45,9 @@ def state_space(kernel: Kernel, t: Array, dt: Array) -> StateSpace:
     raise NoStateSpace(f"{kernel!r} has no state-space form (Matern52 is a smooth kernel that has)")
 
 
-def count_states(kernel: Kernel) -> int:
-    """The size of the kernel's state."""
-    return len(state_space(kernel, np.zeros(1), np.zeros(1)).H)
+def reading(kernel: Kernel) -> Array:
+    """H, which has an entry for each of the kernel's states."""
+    return state_space(kernel, np.zeros(1), np.zeros(1)).H
 
 
 @state_space.register

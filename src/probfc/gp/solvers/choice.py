@@ -5,7 +5,7 @@ from probfc.gp.solvers.cholesky import Cholesky
 from probfc.gp.solvers.kalman import Kalman
 from probfc.gp.solvers.solver import Solver
 from probfc.kernels import Kernel
-from probfc.kernels.state_space import NoStateSpace, count_states
+from probfc.kernels.state_space import NoStateSpace, reading
 
 
 def choose_solver(asked: Solver | None, kernel: Kernel, x: Array) -> Solver:
@@ -18,6 +18,6 @@ def _kalman_is_faster(kernel: Kernel, x: Array) -> bool:
     # Rough nanoseconds for one likelihood and its gradient.
     cholesky, kalman = 25 * n**2 + n**3 / 100, 3e6 + 500 * n
     try:
-        return features == 1 and kalman + 60 * n * count_states(kernel) ** 2 < cholesky
+        return features == 1 and kalman + 60 * n * len(reading(kernel)) ** 2 < cholesky
     except NoStateSpace:
         return False

@@ -34,6 +34,7 @@ class Solution(ABC):
     kernel: Kernel
     log_likelihood: float
     jitter: float = 0.0
+    diagnostics: dict[str, float] = {}  # how good an approximation is, by the solver's own measure
 
     @abstractmethod
     def gradient(self) -> Array:

@@ -44,14 +44,12 @@ class Visit(NamedTuple):
     place: tuple[int, slice]
     before: tuple[Array, Array]  # m and P one step earlier
     filtered: Filtered
-    r: Array  # what the later rows say about the filtered state
-    N: Array
     smoothed: Smoothed
     F: Array
 
 
 class Chain:
-    """Sorted rows laid out as (step, stretch). A stretch also ends at each row in `cuts`."""
+    """Sorted rows laid out as (step, stretch). A stretch also ends before each of `cuts`."""
 
     def __init__(
         self,
@@ -71,7 +69,7 @@ class Chain:
         length = int(np.clip(np.sqrt(len(t) * (1.5 + d**2 / 8) / 150), 1, 128))
         length = length if cuts is None else min(length, len(t) // len(cuts))
         self.ends = np.append(np.arange(length, len(t), length), len(t))
-        self.ends = self.ends if cuts is None else np.union1d(self.ends, cuts + 1)
+        self.ends = self.ends if cuts is None else np.union1d(self.ends, cuts)
         rows = np.append(0, self.ends[:-1]) + np.arange(length)[:, None]
         # A short stretch is padded with steps that take no time and observe nothing.
         self.real, self.rows = rows < self.ends, np.minimum(rows, self.ends - 1)
@@ -146,16 +144,15 @@ class Chain:
         """Filter each group of stretches forward, and visit its steps in reverse."""
         (m, P), (eta, J) = self.past, self.future
         # What follows a stretch, as the slope and curvature at the state that it ends in.
-        X = join.shrinkage(P[1:], J[1:]).mT
-        r_end, N_end = times(X, eta[1:] - times(J[1:], m[1:]))[..., 0], times(X, J[1:])
+        r_end, N_end = join.shrunk(J[1:], P[1:], eta[1:] - times(J[1:], m[1:]), J[1:])
         for group in self.groups:
             steps = list(self.filter(group, m[group], P[group]))
-            r, N = r_end[group], (N_end[group] + N_end[group].mT) / 2
+            r, N = r_end[group, :, 0], (N_end[group] + N_end[group].mT) / 2
             while steps:
                 step, place = steps.pop(), (len(steps), group)
                 before = (steps[-1].m, steps[-1].P) if steps else (m[group], P[group])
                 smoothed, F = smoother_step(r, N, self.H, step), self.transitions.at(place)[0]
-                yield Visit(place, before, step, r, N, smoothed, F)
+                yield Visit(place, before, step, smoothed, F)
                 r, N = step_back(smoothed.r, smoothed.N, F)
 
     def log_likelihood_and_gradient(self) -> tuple[float, Array]:

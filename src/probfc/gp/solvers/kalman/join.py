@@ -35,22 +35,25 @@ def known_state(m: Array, P: Array) -> Array:
     return pack(0 * P, P, 0 * P, m, 0 * m)
 
 
-def shrinkage(C: Array, J: Array) -> Array:
-    """(I + C J)⁻¹: how data with information J shrink a state with covariance C."""
-    inverse = np.linalg.inv(np.eye(C.shape[1]) + times(C, J))
-    return np.asarray(inverse, order=order_for(C.shape[1]))
+def shrunk(C: Array, J: Array, *columns: Array) -> list[Array]:
+    """(I + C J)⁻¹ times each of `columns`: how information J shrinks a covariance C."""
+    # With little noise C J is huge, and multiplying by an inverse would lose the answer.
+    solved = np.linalg.solve(np.eye(C.shape[1]) + times(C, J), np.concatenate(columns, axis=2))
+    edges = np.cumsum([part.shape[2] for part in columns])
+    return np.split(np.asarray(solved, order=order_for(C.shape[1])), edges[:-1], axis=2)
 
 
 def join(first: Array, second: Array) -> Array:
     """The summary of one stretch followed by another."""
     (A1, C1, J1, b1, eta1), (A2, C2, J2, b2, eta2) = unpack(first), unpack(second)
-    X = shrinkage(C1, J2)
-    forward, backward = times(A2, X), times(X, A1).mT
-    C = times(times(forward, C1), A2.mT) + C2
-    J = times(times(backward, J2), A1) + J1
-    b = times(forward, b1 + times(C1, eta2)) + b2
-    eta = times(backward, eta2 - times(J2, b1)) + eta1
-    return pack(times(forward, A1), (C + C.mT) / 2, (J + J.mT) / 2, b, eta)
+    # The state between the two, given the second's data as well, is N(A s + b, C).
+    surprise = eta2 - times(J2, b1)
+    A, C, shift = shrunk(C1, J2, A1, C1, times(C1, surprise))
+    C = times(times(A2, C), A2.mT) + C2
+    J = times(times(A.mT, J2), A1) + J1
+    b = times(A2, b1 + shift) + b2
+    eta = times(A.mT, surprise) + eta1
+    return pack(times(A2, A), (C + C.mT) / 2, (J + J.mT) / 2, b, eta)
 
 
 def accumulate(summaries: Array, join: Callable[[Array, Array], Array] = join) -> Array:

@@ -1,7 +1,7 @@
 """A GP's questions, answered by the Kalman filter and smoother.
 
 The likelihood is the product of the filter's one-step predictions. A query is one more row of the
-series, at which nothing was observed.
+series, with nothing observed. Its answer joins what lies before it to what lies after it.
 """
 
 from dataclasses import dataclass
@@ -10,14 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg.stacks import applied, times
 from probfc._run import require_memory
 from probfc.gp.solvers.kalman.chain import Chain, State
-from probfc.gp.solvers.kalman.join import shrinkage, unpack
+from probfc.gp.solvers.kalman.join import shrunk, unpack
 from probfc.gp.solvers.kalman.steady import steady_log_likelihood
 from probfc.gp.solvers.solver import Data, Solution, Solver
 from probfc.kernels import Kernel
-from probfc.kernels.state_space import NoStateSpace, count_states
+from probfc.kernels.state_space import NoStateSpace, reading
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Kalman(Solver):
         if x.shape[1] != 1:
             raise ValueError(f"Kalman works on one column but x has {x.shape[1]}; {others}")
         try:
-            d = count_states(kernel)
+            d = len(reading(kernel))
         except NoStateSpace as reason:
             raise ValueError(f"Kalman cannot take this kernel: {reason}; {others}") from None
         work = f"a Kalman filter with {d} states on {len(x):,} rows"
@@ -80,29 +79,29 @@ class KalmanSolution(Solution):
         return gradient
 
     def moments(self, x: Array, part: int | None) -> tuple[Array, Array]:
-        chain, queries = self._with_queries(x[:, 0], cut=False)
-        h, mean, variance = self._reading(chain.H, part), *np.empty((2, *chain.rows.shape))
-        for visit in chain.smooth():
-            # mean = h (m + P r),  variance = h (P − P N P) hᵀ
-            m, Ph = visit.filtered.m[..., 0], applied(visit.filtered.P, h)
-            mean[visit.place] = np.sum(m * h + Ph * visit.r, axis=1)
-            variance[visit.place] = np.sum(Ph * (h - applied(visit.N, Ph)), axis=1)
-        return chain.by_row(mean)[queries], chain.by_row(variance)[queries]
+        h, answers = self._reading(part), []
+        for block in np.array_split(x[:, 0], 1 + len(x) * (len(h) + 2) ** 2 // 2**22):
+            chain, at = self._with_queries(block)
+            (m, P), (eta, J) = ([a[at] for a in side] for side in (chain.past, chain.future))
+            # The past says N(m, P), and the future multiplies it by exp(ηᵀ s − ½ sᵀ J s).
+            shift, P = shrunk(P, J, P @ (eta - J @ m), P)
+            answers.append([(m + shift)[..., 0] @ h, P @ h @ h])
+        mean, variance = np.hstack(answers)
+        return mean, variance
 
     def covariance(self, x: Array, part: int | None) -> Array:
-        # Given all the data the states are still a Markov chain, s′ = G s + noise. Ending a stretch
-        # at each query gives its G, which carries the covariance with earlier queries forward.
-        chain, queries = self._with_queries(x[:, 0], cut=True)
-        (A, C, *_), P, J = unpack(chain.summaries[1:]), chain.past[1][1:], chain.future[1][1:]
-        h = self._reading(chain.H, part)
-        G, with_own_state = times(shrinkage(C, J), A), applied(times(shrinkage(P, J), P), h)
+        # Given all the data the states are still a Markov chain, s′ = G s + noise. So the
+        # covariance of the state with each earlier query is carried forward by G.
+        h, (chain, at) = self._reading(part), self._with_queries(x[:, 0])
+        (A, C, *_), P, J = unpack(chain.summaries), chain.past[1], chain.future[1]
+        G, with_own_state = shrunk(C, J, A)[0], shrunk(P, J, P)[0] @ h
         carried, lower, k = np.zeros((len(h), len(x))), np.zeros((len(x), len(x))), 0
-        for j, is_query in enumerate(np.isin(chain.ends - 1, queries)):
+        for j, is_query in enumerate(np.isin(np.arange(at.max() + 1), at)):
             carried[:, :k] = G[j] @ carried[:, :k]
             if is_query:
                 carried[:, k], k = with_own_state[j], k + 1
                 lower[k - 1, :k] = h @ carried[:, :k]
-        rank = np.argsort(np.argsort(queries))
+        rank = np.argsort(np.argsort(at))
         return (lower + np.tril(lower, -1).T)[np.ix_(rank, rank)]
 
     def precision(self) -> tuple[Array, Array]:
@@ -120,20 +119,19 @@ class KalmanSolution(Solution):
             new.end = Chain(self.kernel, *rows, start=self.end).end
         return new
 
-    def _with_queries(self, times: Array, cut: bool) -> tuple[Chain, Array]:
-        """A chain with the queries among its rows, and the row of each."""
+    def _with_queries(self, times: Array) -> tuple[Chain, Array]:
+        """A chain with a stretch that ends at each query, and the number of that stretch."""
         start = self.end if times.min() >= self.t[-1] else None
         rows = [column[: 0 if start else None] for column in (self.t, self.y, self.noise)]
         order = np.argsort(times, kind="stable")
-        places = np.searchsorted(rows[0], times[order])
+        places = np.searchsorted(rows[0], times[order], side="right")
         unobserved: tuple[Array | float, ...] = (times[order], 0.0, np.inf)
         t, y, noise = (np.insert(old, places, new) for old, new in zip(rows, unobserved))
-        queries = (places + np.arange(len(times)))[np.argsort(order)]
-        return Chain(self.kernel, t, y, noise, start, queries if cut else None), queries
+        ends = places + np.arange(1, len(times) + 1)
+        chain = Chain(self.kernel, t, y, noise, start, ends)
+        return chain, 1 + np.searchsorted(chain.ends, ends)[np.argsort(order)]
 
-    def _reading(self, H: Array, part: int | None) -> Array:
-        """The H that reads only one summand's states."""
-        if part is None:
-            return H
-        sizes = [count_states(summand) for summand in self.kernel.summands]
-        return H * (np.repeat(np.arange(len(sizes)), sizes) == part)
+    def _reading(self, part: int | None) -> Array:
+        """H, with zeros for the states of summands other than `part`."""
+        Hs = [reading(summand) for summand in self.kernel.summands]
+        return np.concatenate([H * (part in (None, i)) for i, H in enumerate(Hs)])

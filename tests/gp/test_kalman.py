@@ -1,0 +1,129 @@
+import decimal
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import probfc as pf
+from probfc.gp import Cholesky, Kalman
+from probfc.gp.solvers.kalman.steady import steady_log_likelihood
+from probfc.kernels import RBF, Brownian, Constant, Linear, Matern12, Matern32, Matern52, Periodic
+
+SIZE = {"amplitude": 1.2, "lengthscale": 2.0}
+SEASON = Periodic(amplitude=0.8, lengthscale=0.9, period=2.3, harmonics=3)
+LINE, WALK = Linear(amplitude=0.3, offset=1), Brownian(amplitude=0.5, offset=1)
+KERNELS = [
+    Matern12(**SIZE),
+    Matern32(**SIZE),
+    Matern52(**SIZE),
+    SEASON + Constant(amplitude=2),
+    Brownian(amplitude=0.5, offset=1, origin=7),
+    LINE + WALK + SEASON * Matern32(**SIZE),
+    LINE * SEASON + Matern12(**SIZE).on(0),
+    WALK * (Matern32(**SIZE) + Constant(amplitude=1)) * Matern12(**SIZE),
+]
+
+
+def answers(posterior, queries):
+    f, part, loo = (
+        posterior.latent(queries),
+        posterior.components(queries)[-1],
+        posterior.leave_one_out(),
+    )
+    likelihood = np.append(posterior.gradient(), posterior.log_marginal_likelihood)
+    return likelihood, f.mean, f.std, f.cov, part.mean, part.cov, loo.mean, loo.std
+
+
+def assert_equals_cholesky(kernel, n, on_grid, seed):
+    rng = np.random.default_rng(seed)
+    t = rng.integers(0, 2 * n, n) * (10 / n) if on_grid else rng.uniform(0, 20, n)
+    y, noise = np.sin(t) + rng.normal(0, 0.3, n), rng.uniform(0.2, 0.5, n)
+    queries = np.append(rng.uniform(-3, 25, 12), t[:2].repeat(2))
+    ours, exact = (
+        answers(pf.GP(kernel, noise, 0.1, solver).fit(t, y), queries)
+        for solver in (Kalman(), Cholesky())
+    )
+    for a, b in zip(ours, exact):
+        assert_allclose(a, b, atol=1e-8 * np.abs(b).max())
+
+
+@pytest.mark.parametrize("on_grid", [False, True])
+@pytest.mark.parametrize("kernel", KERNELS, ids=repr)
+def test_equals_cholesky(kernel, on_grid):
+    assert_equals_cholesky(kernel, 437, on_grid, 0)
+
+
+@given(st.sampled_from(KERNELS), st.integers(1, 40), st.booleans(), st.integers(0, 99))
+def test_equals_cholesky_at_any_short_length(kernel, n, on_grid, seed):
+    assert_equals_cholesky(kernel, n, on_grid, seed)
+
+
+def test_equals_cholesky_in_several_groups_of_stretches(monkeypatch):
+    monkeypatch.setattr("probfc.gp.solvers.kalman.chain.CACHE", 2000)
+    assert_equals_cholesky(KERNELS[5], 300, False, 0)
+
+
+def matern32_likelihood_in_50_digits(t, y, lengthscale, noise_std):
+    """Gaussian elimination on the dense matrix."""
+    with decimal.localcontext(prec=50):
+        t, y = (np.array(list(map(decimal.Decimal, values))) for values in (t, y))
+        u = abs(t[:, None] - t) * decimal.Decimal(3).sqrt() / lengthscale
+        K = (1 + u) * np.exp(-u) + np.diag([decimal.Decimal(noise_std) ** 2] * len(t))
+        total = 0
+        while len(y):
+            total += K[0, 0].ln() + y[0] ** 2 / K[0, 0]
+            gain = K[1:, 0] / K[0, 0]
+            K, y = K[1:, 1:] - np.outer(gain, K[0, 1:]), y[1:] - gain * y[0]
+    return -(float(total) + len(t) * np.log(2 * np.pi)) / 2
+
+
+@pytest.mark.parametrize("noise_std", [1e-3, 1e-6])
+def test_tiny_noise_repeated_times_and_a_long_lengthscale(noise_std):
+    rng = np.random.default_rng(0)
+    t = np.repeat(rng.uniform(0, 1, 75), 2)
+    y = np.sin(t / 50 + 1) + noise_std * rng.normal(size=150)
+    gp = pf.GP(Matern32(amplitude=1, lengthscale=100), noise_std, 0.0, Kalman())
+    expected = matern32_likelihood_in_50_digits(t, y, 100, noise_std)
+    assert_allclose(gp.fit(t, y).log_marginal_likelihood, expected, atol=1e-3, rtol=0)
+
+
+def test_variance_before_the_data_when_the_prior_dwarfs_the_noise():
+    t, queries = np.linspace(0, 3, 500), np.array([-0.01, 0.001, 1.0])
+    X, X_new = np.vander(t, 2), np.vander(queries, 2)
+    cov = np.linalg.inv(X.T @ X / 1e-4**2 + np.eye(2) / 10**2)
+    gp = pf.GP(Linear(amplitude=10, offset=10, origin=0), 1e-4, 0.0, Kalman())
+    assert_allclose(
+        gp.fit(t, t).latent(queries).std ** 2, np.diag(X_new @ cov @ X_new.T), rtol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("kernel", "settles"),
+    [(k, True) for k in KERNELS[:3]]
+    + [(KERNELS[1] + SEASON * KERNELS[0], True), (SEASON, False), (LINE, False)],
+)
+def test_the_steady_gain_changes_nothing(kernel, settles):
+    t, y = np.arange(20_011) / 7, np.random.default_rng(0).normal(size=20_011)
+    steady, full = (pf.GP(kernel, 0.4, 0.0).fit(t, y) for _ in range(2))
+    full.gradient()  # runs the whole filter, and keeps its likelihood
+    assert_allclose(steady.log_marginal_likelihood, full.log_marginal_likelihood, rtol=1e-11)
+    assert (steady_log_likelihood(steady.kernel, t, y, 0.16 + 0 * t) is not None) == settles
+
+
+def test_chosen_only_where_it_applies_and_is_faster():
+    def solver(kernel, n):
+        return pf.GP(kernel, 0.1).fit(np.arange(n), np.ones(n)).solver
+
+    assert solver(KERNELS[1], 1000) == Kalman()
+    assert solver(KERNELS[1], 50) == solver(RBF(**SIZE), 1000) == Cholesky()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "x", "message"),
+    [(Periodic(), [0, 1], "harmonics=.*Cholesky"), (Matern32(), np.eye(2), "one column.*Cholesky")],
+)
+def test_refusals_name_another_solver(kernel, x, message):
+    with pytest.raises(ValueError, match=message):
+        pf.GP(kernel, solver=Kalman()).fit(x, [0, 1])

@@ -1,0 +1,148 @@
+import pickle
+
+import numpy as np
+import pytest
+import scipy.stats
+from numpy.testing import assert_allclose
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process import kernels as sk
+
+import probfc as pf
+from probfc.gp import Cholesky, Kalman
+from probfc.kernels import (
+    RBF,
+    Brownian,
+    Constant,
+    Free,
+    Linear,
+    Matern32,
+    Matern52,
+    Periodic,
+    SpectralMixture,
+)
+
+RNG = np.random.default_rng(0)
+T, NOISE = np.sort(RNG.uniform(0, 30, 90)), RNG.normal(size=90)
+Y = 0.2 * T + np.sin(2 * np.pi * T / 4.3) + 0.2 * NOISE
+
+
+def test_reaches_the_optimum_of_scikit_learn_with_restarts():
+    kernel = sk.ConstantKernel() * sk.RBF() + sk.WhiteKernel()
+    peer = GaussianProcessRegressor(kernel, n_restarts_optimizer=5, random_state=0)
+    peer.fit(T[:, None], Y - Y.mean())
+    ours = pf.GP(RBF()).fit(T, Y)
+    assert ours.log_marginal_likelihood > peer.log_marginal_likelihood_value_ - 1e-3
+    learned = [ours.kernel.amplitude**2, ours.kernel.lengthscale, ours.noise_std**2]
+    assert_allclose(learned, np.exp(peer.kernel_.theta), rtol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "solver"),
+    [
+        (RBF(), None),
+        (Linear() + Periodic(), None),
+        (Linear() * Matern52(), None),
+        (SpectralMixture(components=2), None),
+        (Linear() + Brownian() + Periodic(harmonics=2), Kalman()),
+    ],
+    ids=repr,
+)
+def test_units_only_rescale_the_result(kernel, solver):
+    gp, new = pf.GP(kernel, solver=solver), np.array([-1, 10, 33.0])
+    plain = gp.fit(T, Y).predict(new)
+    for factor in (1e9, 1e-9):
+        scaled = gp.fit(1.7e9 + 86400 * T, factor * (Y + 5)).predict(1.7e9 + 86400 * new)
+        assert_allclose(scaled.mean / factor - 5, plain.mean, atol=2e-3)
+        assert_allclose(scaled.std / factor, plain.std, rtol=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_finds_an_unknown_period_and_not_a_multiple(seed):
+    rng = np.random.default_rng(seed)
+    t, period = rng.uniform(0, 50, 60), rng.uniform(1, 12)
+    fit = pf.GP(Periodic()).fit(t, np.sin(2 * np.pi * t / period + seed))
+    assert_allclose(fit.kernel.period, period, rtol=1e-4)
+
+
+def test_finds_a_period_whose_second_harmonic_is_the_stronger():
+    y = 0.5 * np.sin(2 * np.pi * T / 5) + np.sin(4 * np.pi * T / 5) + 0.1 * NOISE
+    assert_allclose(pf.GP(Periodic()).fit(T, y).kernel.period, 5, rtol=0.01)
+
+
+def test_like_terms_take_different_jobs():
+    y = np.sin(2 * np.pi * T / 7) + 0.5 * np.sin(2 * np.pi * T / 1.9) + 0.1 * NOISE
+    assert_allclose(
+        pf.GP(SpectralMixture(components=2)).fit(T, y).kernel.period, [7, 1.9], rtol=0.04
+    )
+    slow, fast = pf.GP(RBF() + RBF()).fit(T, 8 * np.sin(T / 6) + Y).kernel.summands
+    assert slow.lengthscale > 5 * fast.lengthscale
+
+
+def test_a_level_far_from_zero():
+    ramp = pf.GP(Brownian(), mean=0.0).fit(T, 100 + T)
+    assert_allclose(ramp.latent([0.5, 15]).mean, [100.5, 115], atol=0.2)
+    growing = (5 + T / 10) * np.sin(T)
+    for kernel in (Linear() * Periodic(period=2 * np.pi), Periodic(period=2 * np.pi) * Linear()):
+        fit = pf.GP(kernel).fit(T, growing + 0.05 * NOISE)
+        assert_allclose(fit.latent([33.0]).mean, 8.3 * np.sin(33), atol=0.3)
+
+
+def test_a_lengthscale_for_each_feature_unless_one_is_given():
+    x = np.random.default_rng(1).normal(size=(90, 2)) * [1, 1000]
+    y = np.sin(2 * x[:, 0]) + 0.1 * NOISE
+    used, idle = pf.GP(RBF()).fit(x, y).kernel.lengthscale
+    assert used < 2 and idle > 10_000
+    assert np.ndim(pf.GP(RBF(lengthscale=Free())).fit(x, y).kernel.lengthscale) == 0
+    assert pf.GP(RBF(lengthscale=[None, 5])).fit(x, y).kernel.lengthscale[1] == 5
+
+
+def test_numbers_stay_and_a_product_learns_one_amplitude():
+    fit = pf.GP(Periodic(period=4.3) * Matern32() + Linear(), noise_std=0.2).fit(T, Y)
+    assert (fit.kernel.period, fit.noise_std, fit.kernel[0][1].amplitude) == (4.3, 0.2, 1)
+    assert fit.kernel[0][0].amplitude != 1
+    assert_allclose(fit.kernel.origin, T.mean())
+
+
+def test_bounds_and_priors_steer():
+    assert_allclose(
+        pf.GP(RBF(lengthscale=Free(5, (4, 9)))).fit(T, Y).kernel.lengthscale, 6.5, atol=2.5
+    )
+    prior, grid = scipy.stats.gamma(30, scale=0.02), np.linspace(0.2, 0.7, 251)
+    kernel = RBF(amplitude=2, lengthscale=1.5)
+    heights = [pf.GP(kernel, s).fit(T, Y).log_marginal_likelihood + prior.logpdf(s) for s in grid]
+    fit = pf.GP(kernel, Free(prior=prior)).fit(T, Y)
+    assert_allclose(fit.noise_std, grid[np.argmax(heights)], atol=0.002)
+    boxed = pf.GP(kernel, Free(prior=scipy.stats.uniform(0.5, 0.5))).fit(T, Y)
+    assert_allclose(boxed.noise_std, 0.5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("solver", [Cholesky(), Kalman()], ids=repr)
+@pytest.mark.parametrize("kernel", [Matern52(), Linear() + Brownian() + Periodic(harmonics=2)])
+@pytest.mark.parametrize("level", [0.1, 0.0])
+def test_constant_data(kernel, level, solver):
+    d = pf.GP(kernel, solver=solver).fit(np.arange(30), [level] * 30).predict([3.5, 40])
+    assert_allclose(d.mean, level, atol=1e-12)
+    assert (d.std < 1e-3).all()
+
+
+def test_marginalized_equals_quadrature():
+    t, y, prior = T[:8], Y[:8], scipy.stats.lognorm(0.7, scale=0.4)
+    kernel, grid = Constant(amplitude=2), np.linspace(0.05, 3, 300)
+    fits = [pf.GP(kernel, s).fit(t, y) for s in grid]
+    weights = np.exp([fit.log_marginal_likelihood for fit in fits]) * prior.pdf(grid)
+    variance = np.average([fit.predict(0).std[0] ** 2 for fit in fits], weights=weights)
+    averaged = pf.GP(kernel, Free(prior=prior)).fit(t, y).marginalized(members=600)
+    assert_allclose(
+        averaged.parameter("noise_std").mean, np.average(grid, weights=weights), rtol=0.03
+    )
+    assert_allclose(averaged.predict(0).std ** 2, variance, rtol=0.06)
+
+
+def test_marginalized_has_joint_draws_components_and_updates():
+    averaged = pf.GP(Linear() + RBF()).fit(T[:20], Y[:20]).marginalized(members=12)
+    d = pickle.loads(pickle.dumps(averaged)).predict([8, 8.5])
+    assert_allclose(np.cov(d.paths(40_000, rng=0).draws), d.cov, rtol=0.1)
+    assert_allclose(np.diag(d.cov), d.std**2)
+    assert_allclose(sum(c.mean for c in averaged.components([8, 8.5])) + Y[:20].mean(), d.mean)
+    assert (averaged.condition(T, Y).predict([8, 8.5]).std < d.std).all()
+    assert "RBF.lengthscale" in repr(averaged)
