@@ -24,7 +24,7 @@ def report(data):
         means = np.mean([scores(n, rng) for _ in range(SERIES)], axis=(0, 3))
         rows.append([n, *(f"{covered:.1%} / {crps:.3f}" for covered, crps in means)])
     return (
-        f"{SERIES} series of each length are drawn from Matérn-5/2 GPs with random lengthscales and "
-        "noise. All three parameters are learned, and the next three points are forecast. Each cell "
-        "is the coverage of the 90% interval / the mean CRPS.\n\n"
+        f"{SERIES} series of each length are drawn from Matérn-5/2 GPs with random lengthscales "
+        "and noise. All three parameters are learned, and the next three points are forecast. Each "
+        "cell is the coverage of the 90% interval / the mean CRPS.\n\n"
     ) + markdown_table(["points", "`fit`", "`fit(...).marginalized()`"], rows)
