@@ -9,6 +9,8 @@ Read `model.py` first. It calls the rest in this order:
     learning.py  the most probable amplitudes, and draws around them
     shocks.py    outliers and level shifts
     average.py   one forecast from all the draws
+    calibration.py  its spread and tails, checked against past errors
+    intermittent.py  its shape when demand is often zero
     fitted.py    forecasts, components and updates
 """
 

@@ -70,7 +70,7 @@ class FittedStructuralGP(Fitted):
             batch = Batch(design.terms, variances, x[rows])
         z, start, unit = standardize(structure.scale(y[rows]))
         z, shocks = (z, []) if structure.intermittent else remove_shocks(batch.factors[0], z)
-        average = Average.of(batch, z, design.cycle, bell=not structure.intermittent)
+        average = Average.of(batch, z, design.cycle)
         return cls(model, history, exog, structure, average, rows, shocks, start, unit)
 
     def _leads_up_to(self, x: Array, draws: int) -> bool:
@@ -89,12 +89,13 @@ class FittedStructuralGP(Fitted):
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
         x = self.structure.inputs.at(future, exog)
-        mean, std, apart = self.average.moments(x)
+        mean, std = self.average.moments(x)
         mean, std = self._level(x) + self.unit * mean, self.unit * std
         if self.structure.intermittent:
-            usual = float(self.average.recency @ self.history.values[self._positions[1:]])
+            past = self.history.values[self._positions[1:]]
+            usual = float(np.average(past, weights=self.average.recency))
             mean, std = demand_normal(mean, std, usual)
-        bell = self.average.distribution(x, mean, std, apart)
+        bell = self.average.distribution(x, mean, std, tails=not self.structure.intermittent)
         return self.structure.scale.restore(bell, self.support)
 
     def components(self, horizon: Any = None, exog: Any = None) -> dict[str, Forecast]:
@@ -110,7 +111,7 @@ class FittedStructuralGP(Fitted):
         """
         times = self.history if horizon is None else self.history.ahead(horizon)
         x = self.structure.inputs.at(times, self._read_exog(exog, self.history, times))
-        parts = {name: self.average.moments(x, only)[:2] for name, only in self._masks().items()}
+        parts = {name: self.average.moments(x, only) for name, only in self._masks().items()}
         base = self._level(x) + self.unit * parts["trend"][0]
         total = self._level(x) + self.unit * sum(mean for mean, _ in parts.values())
         # Parts add up in g(y). The slope of g⁻¹ from the trend to the total makes them do so in y.

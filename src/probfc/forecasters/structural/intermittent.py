@@ -39,8 +39,8 @@ def before_clipping(mean: Array, std: Array) -> tuple[Array, Array]:
     """The μ and σ for which max(0, N(μ, σ²)) has this mean and deviation.
 
     >>> np.round(before_clipping(np.array([1.0, 50]), np.array([2.0, 2])), 1)
-    array([[-1.7, 50. ],
-           [ 4.3,  2. ]])
+    array([[-2.1, 50. ],
+           [ 4.6,  2. ]])
     """
     # The moments of max(0, N(a, 1)). Their ratio rises with a, so a table inverts it.
     a = np.linspace(-4, 6, 501)

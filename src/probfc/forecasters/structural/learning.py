@@ -13,7 +13,7 @@ from probfc.forecasters.structural.shocks import remove_shocks
 from probfc.gp.amplitudes import Search
 
 MOST_STEPS = 25
-ENOUGH = 0.2  # a step that promises less log probability than this is the last
+ENOUGH = 1.0  # a step that promises less log probability than this is the last
 DRAWS = 64
 
 

@@ -100,28 +100,31 @@ def trend_parts(cycle: float, span: float) -> list[Part]:
 
 
 def first_season_parts(period: float) -> list[Part]:
-    """The shortest season: its detail drifts slowly, and its outline grows and wobbles."""
-    name, outline = f"season {period:.5g}", Seasonal(period=period, lengthscale=0.7)
+    """The shortest season: it grows smoothly, its detail drifts, and its outline wobbles."""
+    name, growth = f"season {period:.5g}", Matern32(lengthscale=50 * period)
+    outline, detail = Seasonal(period=period, lengthscale=0.7), _detail(period)
     parts = [
-        Part(name, _detail(period) * Matern12(lengthscale=100 * period), 1.2),
-        Part(name, outline * Matern32(lengthscale=50 * period), 1.5),
+        Part(name, (detail if period <= 12 else outline) * growth, 1.5),
+        Part(name, detail * Matern12(lengthscale=100 * period), 1.2),
         Part(name, outline * Matern12(lengthscale=2 * period), 0.3),
     ]
-    if period > 40:
-        between = Seasonal(period=period, lengthscale=0.25)
-        parts.append(Part(name, between * Matern12(lengthscale=20 * period), 0.5))
+    if period > 40:  # there is room for a shape between the outline and the detail
+        parts.append(Part(name, Seasonal(period=period, lengthscale=0.25) * growth, 1.0))
     return parts
 
 
 def longer_season_parts(period: float, first: float) -> list[Part]:
-    """A further season: its outline and its detail, both of which drift."""
-    name, drift = f"season {period:.5g}", Matern12(lengthscale=20 * period)
-    if period % first == 0:  # a Sunday differs from a Monday in its whole shape
-        detail = Periodic(period=period, lengthscale=0.5) * Seasonal(period=first, lengthscale=0.4)
-    else:
-        detail = _detail(period)
-    outline = Seasonal(period=period, lengthscale=0.7)
-    return [Part(name, outline * drift, 0.5), Part(name, detail * drift, 0.7)]
+    """A further season: an outline and its detail that stay, and changes to the outline."""
+    name = f"season {period:.5g}"
+    outline: Kernel = Seasonal(period=period, lengthscale=0.5)
+    if period % first == 0:  # a Sunday differs from a Monday in its shape, not only in its level
+        day = Periodic(period=period, lengthscale=0.5)
+        outline += day * Seasonal(period=first, lengthscale=0.5)
+    return [
+        Part(name, outline, 1.0),
+        Part(name, _detail(period), 0.3),
+        Part(name, outline * Matern12(lengthscale=10 * period), 0.4),
+    ]
 
 
 def _detail(period: float) -> Kernel:
