@@ -2,6 +2,16 @@
 
 from probfc.gp.model import GP
 from probfc.gp.posterior import Posterior
-from probfc.gp.solvers import Cholesky, Kalman, Solver
+from probfc.gp.solvers import KISS, Cholesky, ConjugateGradient, Kalman, Minibatch, Solver, Sparse
 
-__all__ = ["GP", "Cholesky", "Kalman", "Posterior", "Solver"]
+__all__ = [
+    "GP",
+    "KISS",
+    "Cholesky",
+    "ConjugateGradient",
+    "Kalman",
+    "Minibatch",
+    "Posterior",
+    "Solver",
+    "Sparse",
+]

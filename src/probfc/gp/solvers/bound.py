@@ -1,0 +1,84 @@
+"""The variational bound on a GP's log likelihood, and its gradient.
+
+With a and v as in `low_rank`, any belief v ~ N(μ, S) gives
+
+    log p(y) ≥ Σ [log N(y | aᵀμ, σ²) − (aᵀS a + k(x, x) − aᵀa) / 2σ²] − KL(N(μ, S) ‖ N(0, I))
+
+It is a sum over rows, so they can come a block at a time. The best belief is S = (I + Φ)⁻¹ and
+μ = S c, with Φ = Σ a aᵀ / σ² and c = Σ a y / σ².
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas
+
+from probfc._checks import Array
+from probfc._linalg import cholesky, solve_lower, with_jitter
+from probfc.gp.solvers.low_rank import LIFT, LowRank, chunks, column_dots, product, whiten
+from probfc.gp.solvers.solver import Data
+from probfc.kernels import Kernel
+from probfc.kernels.pairs import Pairs, row_blocks
+
+
+class Sums(NamedTuple):
+    """Φ and c for some rows, and each row's remainder, (k(x, x) − aᵀa) / σ²."""
+
+    Phi: Array
+    c: Array
+    remainder: Array
+
+
+def prior_factor(kernel: Kernel, z: Array) -> tuple[Array, float]:
+    """L with L Lᵀ = k(z, z), and the jitter that it took. With jitter the bound is still one."""
+    K = kernel(z)
+    K += LIFT * K.max()
+    return with_jitter(lambda jitter: cholesky(K + jitter * np.eye(len(z))), K.max)
+
+
+def sum_rows(kernel: Kernel, z: Array, L: Array, data: Data) -> Sums:
+    """One pass over the rows, in O(n m²) time and O(n + m²) memory."""
+    Phi, c = np.zeros((len(z), len(z)), order="F"), np.zeros(len(z))
+    remainder = kernel.diagonal(data.x) / data.noise
+    for rows in chunks(len(data.y), len(z), least=512):
+        sigma = np.sqrt(data.noise[rows])
+        A = whiten(L, kernel(data.x[rows], z))
+        A /= sigma
+        Phi = blas.dsyrk(1.0, A, beta=1.0, c=Phi, lower=True, overwrite_c=True)
+        c += np.einsum("ij,j->i", A, data.y[rows] / sigma)
+        remainder[rows] -= column_dots(A, A)
+    return Sums(Phi + np.tril(Phi, -1).T, c, remainder)
+
+
+def bound_gradient(
+    kernel: Kernel, belief: LowRank, mu: Array, data: Data, sums: Sums, weight: float = 1.0
+) -> Array:
+    """∂ bound / ∂ log θ with the belief about f(z) held still. Each row counts `weight` times.
+
+    At the best belief this is the whole gradient, since moving that belief gains nothing.
+    """
+    z, L = belief.z, belief.L
+    R = belief.times_S(belief.Phi)  # I − S, without the cancellation
+    by_a, by_error = (solve_lower(L, M, transposed=True) for M in (R, mu))
+    gradient = -0.5 * np.array(kernel.evaluate(Pairs.diagonal(data.x))[1](1 / data.noise))
+    g, squares = np.zeros(len(z)), 0.0
+    for rows in chunks(len(data.y), len(z), least=512):
+        x, y, noise = data.rows(rows)
+        blocks = list(row_blocks(len(x), len(z)))
+        Ks, pullbacks = zip(*(kernel.evaluate(Pairs.matrix(x[block], z)) for block in blocks))
+        A = whiten(L, np.concatenate(Ks))
+        error = y - np.einsum("ij,i->j", A, mu)
+        # ∂ bound / ∂ k(z, x) = L⁻ᵀ (R a + μ error) / σ²
+        W = blas.dger(1.0, by_error, error, a=product(A.T, by_a.T).T, overwrite_a=True).T
+        W /= noise[:, None]
+        gradient += np.sum([back(W[block]) for back, block in zip(pullbacks, blocks)], axis=0)
+        g += np.einsum("ij,j->i", A, error / noise)
+        squares += np.sum(error**2 / noise)
+
+    # ∂ bound / ∂ k(z, z) = L⁻ᵀ M L⁻¹. The first line comes from the rows, the second from the KL.
+    M = weight * (sums.Phi / 2 - product(R, sums.Phi) - np.outer(mu, g))
+    M += (np.outer(mu, mu) - R) / 2
+    W = solve_lower(L, solve_lower(L, M, transposed=True).T, transposed=True)
+    gradient = weight * gradient + kernel.evaluate(Pairs.matrix(z, z))[1](W)
+    spread = np.trace(belief.times_S(sums.Phi)) + sums.remainder.sum()
+    return np.append(gradient, weight * (squares + spread - len(data.y)))

@@ -1,0 +1,137 @@
+"""The sparse GP of Titsias (2009): m inducing points stand in for n rows, at a cost of O(n m²).
+
+With Q = k(x, z) k(z, z)⁻¹ k(z, x), the covariance that the inducing points z explain,
+
+    log p(y) ≥ log N(y | 0, Q + σ² I) − tr(K − Q) / 2σ²
+
+The points are rows of the data, each picked where the ones before it leave the most variance
+(Burt, Rasmussen and van der Wilk, 2020), which lowers that trace about as fast as can be.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from probfc._checks import Array, as_count, as_features
+from probfc._linalg import solve_lower
+from probfc._run import require_memory
+from probfc.gp.solvers.approximate import (
+    Approximate,
+    Approximation,
+    good_enough,
+    require_noise,
+    too_coarse,
+)
+from probfc.gp.solvers.bound import bound_gradient, prior_factor, sum_rows
+from probfc.gp.solvers.low_rank import ROUNDING, LowRank, kernel_times, pivoted_cholesky
+from probfc.gp.solvers.solver import Data, Solver
+from probfc.kernels import Kernel
+
+COUNTS = [128, 256, 512, 1024, 2048]  # the numbers of inducing points to try, if none is given
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sparse(Approximate):
+    """Inducing points, for any kernel and many rows of a function with few wiggles.
+
+    Parameters
+    ----------
+    inducing : int or array, optional
+        The most inducing points to place, or the points themselves. Left out, it doubles from
+        128 until the answer is close to the exact one, and the fit is refused if 2,048 are too few.
+
+    Examples
+    --------
+    >>> import probfc as pf
+    >>> x = np.linspace(0, 10, 20_000)
+    >>> gp = pf.GP(pf.kernels.RBF(lengthscale=1, amplitude=1), 0.1, solver=Sparse())
+    >>> gp.fit(x, np.sin(x)).latent([np.pi / 2]).mean.round(3)
+    array([1.])
+    """
+
+    inducing: Any = None
+
+    likelihood = "bound"
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.inducing):
+            object.__setattr__(self, "inducing", as_features(self.inducing, "inducing").copy())
+        elif self.inducing is not None:
+            object.__setattr__(self, "inducing", as_count(self.inducing, "inducing"))
+
+    def prepare(self, kernel: Kernel, x: Array) -> Solver:
+        given = np.ndim(self.inducing) > 0
+        if given and self.inducing.shape[1] != x.shape[1]:
+            raise ValueError(
+                f"inducing has {self.inducing.shape[1]} column(s) but x has {x.shape[1]}"
+            )
+        m = len(self.inducing) if given else min(self.inducing or COUNTS[-1], len(x))
+        require_memory(14 * m**2, f"a GP with {m:,} inducing points", "use fewer, or KISS()")
+        return self
+
+    def solve(self, kernel: Kernel, data: Data) -> "SparseSolution":
+        require_noise(self, data)
+        if np.ndim(self.inducing):
+            return SparseSolution(kernel, data, self.inducing)
+        # A number that was given gets a second try, for rows that the first did not look at.
+        counts = [self.inducing] * 2 if self.inducing else COUNTS
+        order = np.lexsort(data.x.T[::-1])  # so that the order of the rows decides nothing
+        z, need = data.x[order[[0, -1]]], np.ones(len(order))
+        for count in counts:
+            z = place(kernel, data, np.concatenate([z, data.x[sample(order, need, count)]]), count)
+            solution = SparseSolution(kernel, data, z)
+            if good_enough(solution.excess, count, COUNTS[-1]):
+                return solution
+            need = solution.missed
+        if self.inducing:
+            return solution
+        raise too_coarse(f"{count:,} inducing points", kernel, solution.excess, "inducing=")
+
+
+def sample(order: Array, need: Array, count: int) -> Array:
+    """Candidates for `count` points: rows spread along `order`, more where `need` is greater."""
+    size = max(2048, 2 * count)
+    if len(order) <= size:
+        return order
+    shares = (np.arange(size) + np.random.default_rng(0).random(size)) / size
+    total = np.cumsum(need[order] + need.mean())
+    return order[np.searchsorted(total, shares * total[-1])]
+
+
+def place(kernel: Kernel, data: Data, candidates: Array, count: int) -> Array:
+    """Up to `count` of the candidates: fewer, if more would add nothing."""
+    precision = np.full(len(candidates), np.sum(1 / data.noise) / len(candidates))
+    return candidates[pivoted_cholesky(kernel, candidates, precision, count)[0]]
+
+
+class SparseSolution(Approximation):
+    """The best belief about the function at the inducing points z."""
+
+    def __init__(self, kernel: Kernel, data: Data, z: Array) -> None:
+        self.kernel, self.data, self.settled = kernel, data, Sparse(z)
+        L, self.jitter = prior_factor(kernel, z)
+        self.sums = Phi, c, remainder = sum_rows(kernel, z, L, data)
+        self.belief = LowRank(z, L, Phi)
+        self.mu = self.belief.times_S(c)
+        # Woodbury's identity turns the n × n matrix Q + σ² I into the m × m matrix I + Φ.
+        squares = np.sum(data.y**2 / data.noise) - np.sum(c * self.mu)
+        log_determinant = np.log(2 * np.pi * data.noise).sum() + self.belief.log_determinant
+        self.log_likelihood = -0.5 * (squares + log_determinant + remainder.sum())
+
+        rounding = 10 * (ROUNDING * kernel.diagonal(data.x) + self.jitter) / data.noise
+        self.missed = np.maximum(remainder - rounding, 0)
+        # tr(S Φ) = Σ aᵀS a / σ² is the posterior variance at the data, in the same units.
+        self.excess = float(self.missed.sum() / (np.trace(self.belief.times_S(Phi)) or 1.0))
+        self.diagnostics = {"inducing points": len(z), "excess": self.excess}
+
+    def gradient(self) -> Array:
+        return bound_gradient(self.kernel, self.belief, self.mu, self.data, self.sums)
+
+    def moments(self, x: Array, part: int | None) -> tuple[Array, Array]:
+        kernel, belief = self.summand(part), self.belief
+        weights = solve_lower(belief.L, self.mu, transposed=True)
+        return kernel_times(kernel, x, belief.z, weights), belief.variance(kernel, x)
+
+    def covariance(self, x: Array, part: int | None) -> Array:
+        return self.belief.covariance(self.summand(part), x)
