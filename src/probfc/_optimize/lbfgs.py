@@ -23,13 +23,15 @@ def maximize(
     from scipy.optimize import minimize
 
     first = function(start)
-    # The first step of a bounded search is the gradient itself, so scale that to length 1.
-    scale = max(float(np.linalg.norm(first[1])), 1.0)
     values = [first[0]]
+    # A steep axis is usually a sharply curved one too, so it gets shorter steps.
+    unit = np.sqrt((1 + np.abs(first[1]).min()) / (1 + np.abs(first[1])))
+    # The first step of a bounded search is the gradient itself, so scale that to length 1.
+    scale = max(float(np.linalg.norm(first[1] * unit)), 1.0)
 
-    def loss(point: Array) -> tuple[float, Array]:
-        value, gradient = first if np.array_equal(point, start) else function(point)
-        return -value / scale, -gradient / scale
+    def loss(move: Array) -> tuple[float, Array]:
+        value, gradient = function(start + move * unit) if move.any() else first
+        return -value / scale, -gradient * unit / scale
 
     def stop_when_flat(intermediate_result: Any) -> None:
         on_step()
@@ -37,14 +39,14 @@ def maximize(
         if len(values) > 3 and values[-1] - values[-4] < tolerance:
             raise StopIteration
 
-    options = {"ftol": 0, "gtol": tolerance / scale, "maxiter": steps, "maxcor": 30, "maxls": 10}
+    flat = tolerance * unit.min() / scale
     result = minimize(
         loss,
-        start,
+        np.zeros(len(start)),
         jac=True,
         method="L-BFGS-B",
-        bounds=bounds,
+        bounds=(bounds - start[:, None]) / unit[:, None],
         callback=stop_when_flat,
-        options=options,
+        options={"ftol": 0, "gtol": flat, "maxiter": steps, "maxcor": 30, "maxls": 10},
     )
-    return result.x, values[-1]
+    return start + result.x * unit, values[-1]
