@@ -42,6 +42,11 @@ class MCDropout(Method):
         super().__post_init__()
         self._set(members=as_count(self.members, "members"))
         self._set(dropout=as_level(self.dropout, "dropout"))
+        if not self.hidden:
+            raise ValueError("hidden is empty, so there are no units to drop; give a layer's width")
+
+    def _extra_floats(self, weights: int, rows: int) -> int:
+        return 2 * self.members * weights
 
     def _dropout(self) -> float:
         return self.dropout

@@ -52,7 +52,8 @@ class FittedNetwork:
 
         More data would shrink the first, which is the variance of `latent(x)`. The second is noise.
         """
-        mu, sigma, v = self.members.moments(self.units.read(x))
+        x = self.units.read(x)
+        (mu, sigma), v = self.members.moments(x), self.members.variance(x)
         fix, unit = self.members.calibration, self.units.y_scale**2
         noise = np.mean(sigma**2, axis=1) * np.dot(fix.weights, np.square(fix.widths))
         return unit * (mu.var(axis=1) + v), unit * noise
@@ -60,7 +61,7 @@ class FittedNetwork:
     def _mixture(self, x: ArrayLike, widths: tuple, weights: tuple) -> Mixture:
         """One component for each member and each width of the noise."""
         x, scale = self.units.read(x), self.units.y_scale
-        mu, sigma, v = self.members.moments(x)
+        (mu, sigma), v = self.members.moments(x), self.members.variance(x)
         mu, count = self.units.y_mean + scale * mu, mu.shape[1]
         deviation = np.sqrt(v[:, None] + np.hstack([width * sigma for width in widths]) ** 2)
         return Mixture(
@@ -95,6 +96,6 @@ class _Sampler:
         member, shape = rng.integers(self.mu.shape[1], size=n), (len(self.x), n)
         epsilon = rng.choice(self.widths, shape, p=self.weights) * rng.standard_normal(shape)
         deviation = self.sigma[:, member] * epsilon
-        for part in self.members.linear:
-            deviation += self.members.calibration.a * part.draws(self.x, n, rng)
+        for factor, part in self.members.linear():
+            deviation += factor * part.draws(self.x, n, rng)
         return self.mu[:, member] + self.scale * deviation

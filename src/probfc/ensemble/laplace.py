@@ -18,7 +18,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from probfc._checks import Array
-from probfc._run import require_memory
 from probfc.ensemble.linear import LinearPosterior, blocks, spectrum
 from probfc.ensemble.method import Method
 from probfc.ensemble.mlp import MLP
@@ -42,8 +41,11 @@ class LaplaceMLP(Method):
 
     hidden: tuple[int, ...] = (32, 32)
 
-    def _linear(self, net: MLP, x: Array, y: Array, noise: Array) -> tuple[LinearPosterior, ...]:
-        return (laplace(net, x, y, noise),)
+    def _extra_floats(self, weights: int, rows: int) -> int:
+        return 3 * weights * min(weights, rows)
+
+    def _curvature(self, net: MLP, x: Array, y: Array, noise: Array) -> LinearPosterior:
+        return laplace(net, x, y, noise)
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,6 @@ class Jacobian:
 def laplace(net: MLP, x: Array, y: Array, noise: Array) -> LinearPosterior:
     """The posterior of J(x)(θ − θ̂), for one network and the noise deviation of each row."""
     jacobian, theta = Jacobian(net), net.theta[0]
-    work = f"the curvature of {theta.size:,} weights on {len(x):,} rows"
-    require_memory(6 * theta.size * min(theta.size, len(x)), work, "use narrower hidden layers")
     e, V = spectrum(jacobian, x, noise)
     b = np.zeros(len(e))
     for rows in blocks(len(x), theta.size):

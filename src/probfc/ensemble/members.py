@@ -6,7 +6,8 @@ The variance v belongs to the random prior and the Laplace approximation. Those 
 Gaussian weights, so they are averaged over exactly, and drawn only for paths.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -23,27 +24,47 @@ class Members:
 
     net: MLP
     head: Gaussian
-    linear: tuple[LinearPosterior, ...] = ()
+    level: float = 1.0  # the learned noise is taken relative to this
+    curvature: LinearPosterior | None = None
+    prior: LinearPosterior | None = None
     calibration: Calibration = Calibration()
 
-    def moments(self, x: Array) -> tuple[Array, Array, Array]:
-        """μ and σ, shaped (rows, members), and v, shaped (rows,)."""
+    def moments(self, x: Array) -> tuple[Array, Array]:
+        """μ and σ, each shaped (rows, members)."""
         width = len(self.net.theta) * max(self.net.sizes)
         out = np.concatenate(list(in_blocks(self.net, x, width)), axis=1)
         mu, s = self.head.moments(out.swapaxes(0, 1))
-        v = sum((part.variance(x) for part in self.linear), np.zeros(len(x)))
         fix, centre = self.calibration, mu.mean(axis=1, keepdims=True)
-        return centre + fix.a * (mu - centre), fix.c * s**fix.gamma, fix.a**2 * v
+        return centre + fix.a * (mu - centre), fix.c * (s / self.level) ** fix.gamma
+
+    def leveled(self, x: Array) -> Self:
+        """With noise of typical size 1 over `x`, so that a factor found on one fold fits all."""
+        return replace(self, level=float(np.exp(np.log(self.moments(x)[1]).mean())))
+
+    def linear(self) -> list[tuple[float, LinearPosterior]]:
+        """The linear parts that there are, each with its factor."""
+        parts = (self.calibration.a, self.curvature), (self.calibration.b, self.prior)
+        return [(factor, part) for factor, part in parts if part]
+
+    def variance(self, x: Array) -> Array:
+        """v, shaped (rows,)."""
+        return sum((k**2 * part.variance(x) for k, part in self.linear()), np.zeros(len(x)))
 
 
 def calibrate_on_folds(folds: list[Members], x: Array, y: Array) -> Calibration:
-    """The corrections that make each fold's members right about `x[k]`, `y[k]`, their fold."""
-    moments = [members.moments(rows) for members, rows in zip(folds, x)]
-    mu, s, v = map(np.concatenate, zip(*moments))
+    """The corrections that make each fold's members right about their own `x[k]` and `y[k]`."""
+    return calibrate(*map(np.concatenate, zip(*map(_held_out, folds, x, y))))
+
+
+def _held_out(members: Members, x: Array, y: Array) -> tuple[Array, Array, Array, Array]:
+    """The errors, the learned noise, the method's own variance and the prior's."""
+    mu, s = members.moments(x)
+    parts = members.curvature, members.prior
+    curvature, prior = (part.variance(x) if part else np.zeros(len(x)) for part in parts)
     # Were the truth one more member, this is its expected squared distance from the mean of m.
     m = mu.shape[1]
     disagreement = mu.var(axis=1) * (m + 1) / max(m - 1, 1)
-    return calibrate(y.ravel() - mu.mean(axis=1), root_mean_square(s), disagreement + v)
+    return y - mu.mean(axis=1), root_mean_square(s), disagreement + curvature, prior
 
 
 def root_mean_square(values: Array) -> Array:

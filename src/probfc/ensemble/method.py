@@ -32,7 +32,7 @@ class Method(Network):
     """A network that predicts a mean and noise, and a way to get members from it."""
 
     loss: str = "gaussian"
-    prior: float = 2.0
+    prior: float = 3.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,21 +59,22 @@ class Method(Network):
         """With no rows held out, the training errors have to stand in for the noise."""
         errors = y - members.moments(x)[0].mean(axis=1)
         noise = max(float(root_mean_square(errors)), LEAST_NOISE)
-        linear = self._linear(members.net, x, y, np.full(len(y), noise))
-        return replace(members, linear=linear, calibration=Calibration(c=noise))
+        curvature = self._curvature(members.net, x, y, np.full(len(y), noise))
+        return replace(members, curvature=curvature, calibration=Calibration(c=noise))
 
     def _validated(self, groups: list[Members], trainer: Trainer) -> Members:
         """Steps 3 to 5."""
         x, y, folds = trainer.x, trainer.y, trainer.folds
+        groups = [members.leveled(x[folds.flat[:200]]) for members in groups]
         first = calibrate_on_folds(groups[1:], x[folds], y[folds])
         noise = root_mean_square(replace(groups[0], calibration=first).moments(x)[1])
         prior = roughest_prior(self.prior, x, noise, trainer.rng) if self.prior else None
 
         def complete(members: Members, held_out: Array | list[int]) -> Members:
             seen = np.delete(np.arange(len(y)), held_out)
-            linear = self._linear(members.net, x[seen], y[seen], noise[seen])
-            pinned = (prior.given(x[seen], noise[seen]),) if prior else ()
-            return replace(members, linear=linear + pinned)
+            curvature = self._curvature(members.net, x[seen], y[seen], noise[seen])
+            pinned = prior.given(x[seen], noise[seen]) if prior else None
+            return replace(members, curvature=curvature, prior=pinned)
 
         final = calibrate_on_folds(list(map(complete, groups[1:], folds)), x[folds], y[folds])
         return replace(complete(groups[0], []), calibration=final)
@@ -86,6 +87,6 @@ class Method(Network):
         """The weights of each trained network's members, shaped (networks, members, weights)."""
         return trainer.net.theta[:, None]
 
-    def _linear(self, net: MLP, x: Array, y: Array, noise: Array) -> tuple[LinearPosterior, ...]:
-        """Any Gaussian uncertainty that the method adds to its members."""
-        return ()
+    def _curvature(self, net: MLP, x: Array, y: Array, noise: Array) -> LinearPosterior | None:
+        """A Gaussian over the weights, if the method has one."""
+        return None

@@ -43,8 +43,10 @@ class MLP:
         """Untrained networks, which differ inside but all predict zero."""
         theta = np.zeros((count, count_weights(sizes)), np.float32)
         net = cls(theta, sizes, activation)
-        for W, b in zip(net.W[:-1], net.b):
+        for layer, (W, b) in enumerate(zip(net.W[:-1], net.b)):
             bound = W.shape[1] ** -0.5  # keeps a sum over many inputs at the size of one
+            if layer == 0:  # few columns can show sharp bends, which gentle units are slow to learn
+                bound *= 1 + 2 / sizes[0]
             W[:] = rng.uniform(-bound, bound, W.shape)
             b[:] = rng.uniform(-bound, bound, b.shape)
         return net

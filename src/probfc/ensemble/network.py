@@ -22,7 +22,7 @@ from probfc.ensemble.mlp import ACTIVATIONS, MLP, count_weights
 from probfc.ensemble.training import Trainer, TrainingCurve, choose_folds
 
 MOST_STEPS = 2000
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.02
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,10 @@ class Units:
         """The units of training data, and its observed rows in standard form."""
         features, targets = as_training(x, y, minimum=3)
         x_mean, x_scale = features.mean(axis=0), np.array([scale_of(c) for c in features.T])
-        units = cls(Columns.of(x), x_mean, x_scale, float(targets.mean()), scale_of(targets))
+        y_scale = scale_of(targets)
+        if np.ptp(targets) < 1e-12 * y_scale:  # a constant leaves no room for doubt of its own size
+            y_scale *= 1e-7
+        units = cls(Columns.of(x), x_mean, x_scale, float(targets.mean()), y_scale)
         return units, (features - x_mean) / x_scale, (targets - units.y_mean) / units.y_scale
 
     def read(self, x: ArrayLike) -> Array:
@@ -77,6 +80,10 @@ class Network:
         """The share of hidden units that each training row does without."""
         return 0.0
 
+    def _extra_floats(self, weights: int, rows: int) -> int:
+        """The memory that the method needs for each network, beyond training it."""
+        return 0
+
     def _train(
         self, x: Array, y: Array, head: Head, networks: int, per_fold: int
     ) -> tuple[Trainer, TrainingCurve]:
@@ -90,9 +97,10 @@ class Network:
             rates = np.full(steps, self.learning_rate)
         count, batch = networks + per_fold * len(folds), min(self.batch_size or batch, n)
         sizes = (x.shape[1], *self.hidden, head.outputs)
+        weights = count_weights(sizes)
         require_memory(
-            count * (6 * count_weights(sizes) + 3 * batch * sum(sizes) + 4 * n),
-            f"training {count} networks of widths {sizes}",
+            count * (6 * weights + 3 * batch * sum(sizes) + 4 * n + self._extra_floats(weights, n)),
+            f"{type(self).__name__} with {count:,} networks of widths {sizes} on {n:,} rows",
             "use fewer members, narrower hidden layers or a smaller batch_size",
         )
         net = MLP.random(count, sizes, self.activation, rng)

@@ -3,11 +3,11 @@
 A network fits its training rows better than new ones, so the noise s(x) that it learns is too
 small, and on few rows even its shape is chance. Held-out errors r correct it:
 
-    noise = c · s(x)^γ · ε,        epistemic deviation = a · (the method's own)
+    noise = c · s(x)^γ · ε,        epistemic variance = a² · (the method's own) + b² · (the prior's)
 
-The power γ says how much of the shape to believe, and c makes 90% intervals cover 90%. The factor
-a is 1 unless the method's own deviation would exceed the errors. ε is a standard normal, or, if the
-errors have heavier tails, a mixture of a narrow and a wide normal with the same 90% interval.
+The power γ says how much of the shape to believe, and c makes 90% intervals cover 90%. The factors
+a and b are 1 unless that would leave no room for noise. ε is a standard normal, or, if the errors
+have heavier tails, a mixture of a narrow and a wide normal with the same 90% interval.
 """
 
 from dataclasses import dataclass
@@ -21,28 +21,30 @@ from probfc.distributions import Mixture
 COVERAGE = 0.9
 POWERS = np.linspace(0, 1, 5)
 TAIL_WEIGHTS, TAIL_RATIOS = (0.85, 0.15), (2, 3, 5)
-EPISTEMIC_SHARE = 0.75  # the most of the errors' variance that is put down to ignorance
+PRIOR_SHARE, EPISTEMIC_SHARE = 0.6, 0.8  # the most of the errors' variance that each may explain
 ROUNDING = 1e-7  # of float32; y is standardised, so this is relative to its spread
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The corrections a, γ and c, and the deviations and weights of ε's components."""
+    """The corrections a, b, γ and c, and the deviations and weights of ε's components."""
 
     a: float = 1.0
+    b: float = 1.0
     gamma: float = 1.0
     c: float = 1.0
     widths: tuple[float, ...] = (1.0,)
     weights: tuple[float, ...] = (1.0,)
 
 
-def calibrate(r: Array, s: Array, epistemic: Array) -> Calibration:
-    """Corrections from held-out errors `r`, with the learned noise and epistemic variance there."""
-    gamma = fit_noise_shape(r, s)[0]
-    a2 = min(1.0, EPISTEMIC_SHARE * covering_factor(r, epistemic))
-    c2 = covering_factor(r, s ** (2 * gamma), rest=a2 * epistemic)
-    tails = fit_tails(r, c2 * s ** (2 * gamma), rest=a2 * epistemic)
-    return Calibration(a2**0.5, gamma, c2**0.5, *tails)
+def calibrate(r: Array, s: Array, own: Array, prior: Array) -> Calibration:
+    """Corrections from held-out errors `r`, the learned noise and both epistemic variances."""
+    b2 = min(1.0, covering_factor(r * PRIOR_SHARE**0.5, prior))
+    a2 = min(1.0, covering_factor(r * EPISTEMIC_SHARE**0.5, own, rest=b2 * prior))
+    gamma, epistemic = fit_noise_shape(r, s)[0], a2 * own + b2 * prior
+    c2 = covering_factor(r, s ** (2 * gamma), rest=epistemic)
+    tails = fit_tails(r, c2 * s ** (2 * gamma), rest=epistemic)
+    return Calibration(a2**0.5, b2**0.5, gamma, c2**0.5, *tails)
 
 
 def fit_noise_shape(r: Array, s: Array) -> tuple[float, float]:
@@ -62,8 +64,8 @@ def covering_factor(r: Array, variance: Array, rest: Array | float = 0.0) -> flo
     needed = ((r / z) ** 2 + ROUNDING**2 - rest) / (variance + ROUNDING**4)
     # The j-th smallest of n values exceeds a new one with probability j / (n + 1). We go one rank
     # higher, because these same rows chose when to stop training, which flatters their errors.
-    level = min(COVERAGE + 1 / (r.size + 1), 1)
-    return float(np.quantile(needed, level, method="weibull"))
+    rank = min(round(COVERAGE * (r.size + 1)) + 1, r.size)
+    return float(np.partition(needed, rank - 1)[rank - 1])
 
 
 def fit_tails(r: Array, variance: Array, rest: Array) -> tuple[tuple, tuple]:

@@ -16,10 +16,10 @@ import numpy as np
 from probfc._checks import Array
 from probfc.ensemble.linear import LinearPosterior, spectrum
 
-COSINES = 256
-FREQUENCIES = 8 * 0.7 ** np.arange(30)  # radians per deviation of x, from rough to smooth
+COSINES = 384
+FREQUENCIES = 8 * 0.8 ** np.arange(45)  # radians per deviation of x, from rough to smooth
 TOLERANCE = 0.3  # how closely the data pin the function to zero, as a share of the noise
-FREEDOM = 0.7  # the most degrees of freedom that it may have for each row
+FREEDOM = 0.8  # the most degrees of freedom that it may have for each row
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def roughest_prior(amplitude: float, x: Array, noise: Array, rng: np.random.Gene
     # rest mix all the columns, where rows are much further apart, so they must be smoother.
     omega[:, :half] *= np.arange(half) % columns == np.arange(columns)[:, None]
     omega[:, half:] /= columns**0.75
-    rows = rng.permutation(len(x))[: 4 * COSINES]  # enough to count degrees of freedom on
+    rows = rng.permutation(len(x))[: 3 * COSINES]  # enough to count degrees of freedom on
     for frequency in FREQUENCIES:
         cosines = Cosines(frequency * omega, phase, amplitude)
         e = cosines.given(x[rows], noise[rows]).e

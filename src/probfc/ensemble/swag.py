@@ -43,6 +43,9 @@ class SWAG(Method):
         super().__post_init__()
         self._set(members=as_count(self.members, "members"), rank=as_count(self.rank, "rank", 2))
 
+    def _extra_floats(self, weights: int, rows: int) -> int:
+        return 4 * (self.members + self.rank) * weights
+
     def _members(self, trainer: Trainer, steps: int) -> Array:
         # A run that was stopped early would overfit if it wandered for long, so the walk is
         # a quarter as long as the run.
