@@ -18,6 +18,9 @@ PAGES = {
 @pytest.mark.parametrize("page", PAGES)
 def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for peer in ("gpytorch", "mapie", "scoringrules"):
+        if re.search(rf"^(import|from) {peer}\b", "".join(PAGES[page]), re.MULTILINE):
+            pytest.importorskip(peer)
     names = {"__name__": "page"}
     for block in PAGES[page]:
         exec(compile(block, page, "exec"), names)

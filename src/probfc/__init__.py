@@ -1,27 +1,106 @@
-"""Probabilistic forecasting, written to be read."""
+"""Probabilistic forecasting, written to be read.
 
-import importlib.util
-from typing import Any
+>>> import probfc as pf
+>>> lower, upper = pf.forecast(pf.datasets.co2(), horizon=52).interval(alpha=0.1)
+>>> lower.shape
+(52,)
+"""
 
-_NAMES = {
-    "series": "Series panel",
-    "distributions": "Distribution Point Normal Mixture Parametric Quantiles Interval Samples "
+from probfc import (
+    backtesting,
+    conformal,
+    datasets,
+    decisions,
+    distributions,
+    ensemble,
+    forecasters,
+    gp,
+    kernels,
+    plot,
+    regression,
+    scoring,
+    series,
+)
+from probfc.backtesting import Backtest, Conformalized, backtest, compare
+from probfc.distributions import (
+    Distribution,
+    Interval,
+    Mixture,
+    Normal,
+    Parametric,
+    Paths,
+    Point,
+    Quantiles,
+    Samples,
+    StudentT,
+)
+from probfc.ensemble import SWAG, DeepEnsemble, LaplaceMLP, MCDropout, QuantileMLP
+from probfc.forecasters import (
+    Climatology,
+    Drift,
+    EnbPI,
+    Forecast,
+    Naive,
+    OnLags,
+    OnTime,
+    SeasonalNaive,
+    StructuralGP,
+    Transformed,
+    forecast,
+)
+from probfc.gp import GP
+from probfc.kernels import Free
+from probfc.regression import PerQuantile, QuantileRegression
+from probfc.series import Series, panel
+
+__all__ = [
+    "Backtest",
+    "Climatology",
+    "Conformalized",
+    "DeepEnsemble",
+    "Distribution",
+    "Drift",
+    "EnbPI",
+    "Forecast",
+    "Free",
+    "GP",
+    "Interval",
+    "LaplaceMLP",
+    "MCDropout",
+    "Mixture",
+    "Naive",
+    "Normal",
+    "OnLags",
+    "OnTime",
+    "Parametric",
     "Paths",
-    "kernels": "Free",
-    "gp": "GP",
-    "ensemble": "DeepEnsemble MCDropout SWAG LaplaceMLP QuantileMLP",
-    "regression": "QuantileRegression PerQuantile",
-    "forecasters": "Forecast Naive SeasonalNaive Drift Climatology OnTime OnLags Transformed EnbPI "
+    "PerQuantile",
+    "Point",
+    "QuantileMLP",
+    "QuantileRegression",
+    "Quantiles",
+    "SWAG",
+    "Samples",
+    "SeasonalNaive",
+    "Series",
+    "StructuralGP",
+    "StudentT",
+    "Transformed",
+    "backtest",
+    "backtesting",
+    "compare",
+    "conformal",
+    "datasets",
+    "decisions",
+    "distributions",
+    "ensemble",
     "forecast",
-    "forecasters.structural": "StructuralGP",
-    "backtesting": "Backtest backtest compare Conformalized",
-}
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _NAMES.items():
-        if name in names.split():
-            return getattr(importlib.import_module(f"probfc.{module}"), name)
-    if importlib.util.find_spec(f"probfc.{name}") is None:
-        raise AttributeError(name)
-    return importlib.import_module(f"probfc.{name}")
+    "forecasters",
+    "gp",
+    "kernels",
+    "panel",
+    "plot",
+    "regression",
+    "scoring",
+    "series",
+]

@@ -52,12 +52,12 @@ def run(race):
     deadline, rounds = time.perf_counter() + race.seconds, 0
     while rounds < race.rounds or time.perf_counter() < deadline:
         for name, call in calls.items():
-            best[name] = min(best[name], _best_of_burst(call))
+            best[name] = min(best[name], _best_of_burst(call, 0.2 if race.target else 0.01))
         rounds += 1
     return best.pop("probfc"), best, peak
 
 
-def _best_of_burst(call, seconds=0.02):
+def _best_of_burst(call, seconds):
     # Repeating a short call lets the thread pool of the library before it fall asleep.
     times = []
     while sum(times) < seconds:

@@ -19,6 +19,17 @@ def cholesky(A: Array) -> Array:
     return L
 
 
+def grown(L: Array, V: Array, C: Array) -> Array:
+    """The factor of a matrix with more rows, [[K, k], [kᵀ, K′]], at O(n²) a row.
+
+    L factors K and stays as it is. V = L⁻¹ k, and C factors what is left, K′ − Vᵀ V.
+    """
+    n = len(L)
+    factor = np.zeros((n + len(C), n + len(C)), order="F")
+    factor[:n, :n], factor[n:, :n], factor[n:, n:] = L, V.T, C
+    return factor
+
+
 def solve_lower(L: Array, B: Array, transposed: bool = False) -> Array:
     """L⁻¹ B, or L⁻ᵀ B."""
     return lapack.dtrtrs(L, B, lower=True, trans=transposed)[0]

@@ -16,6 +16,7 @@ import numpy as np
 from probfc._checks import Array
 from probfc._linalg import (
     cholesky,
+    grown,
     inner,
     inverse_from_cholesky,
     solve_lower,
@@ -92,14 +93,11 @@ class CholeskySolution(Solution):
         return self.alpha, np.diag(inverse_from_cholesky(self.L))
 
     def extended(self, data: Data, known: int) -> Solution | None:
-        # New rows leave the old factor as it is and add [vᵀ, C] below it, where C factors their
-        # predictive covariance. That costs O(n²) a row.
+        # The old factor stays. It grows by the factor C of the new rows' predictive covariance.
         new = data.rows(slice(known, None))
         v = solve_lower(self.L, self.kernel(new.x, self.data.x).T)
         try:
             C = cholesky(self.kernel(new.x) + np.diag(new.noise + self.jitter) - inner(v, v))
         except np.linalg.LinAlgError:
             return None  # the new rows need more jitter, so all rows must be factored again
-        L = np.zeros((len(data.y), len(data.y)), order="F")
-        L[:known, :known], L[known:, :known], L[known:, known:] = self.L, v.T, C
-        return CholeskySolution(self.kernel, data, L, self.jitter)
+        return CholeskySolution(self.kernel, data, grown(self.L, v, C), self.jitter)
