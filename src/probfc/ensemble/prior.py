@@ -17,7 +17,6 @@ from probfc._checks import Array
 from probfc.ensemble.linear import LinearPosterior, spectrum
 
 COSINES = 384
-FREQUENCIES = 8 * 0.8 ** np.arange(45)  # radians per deviation of x, from rough to smooth
 TOLERANCE = 0.3  # how closely the data pin the function to zero, as a share of the noise
 FREEDOM = 0.8  # the most degrees of freedom that it may have for each row
 
@@ -50,9 +49,11 @@ def roughest_prior(amplitude: float, x: Array, noise: Array, rng: np.random.Gene
     # Half of the cosines follow one column each, and so find a gap in that column alone. The
     # rest mix all the columns, where rows are much further apart, so they must be smoother.
     omega[:, :half] *= np.arange(half) % columns == np.arange(columns)[:, None]
-    omega[:, half:] /= columns**0.75
+    omega[:, half:] /= np.sqrt(columns)
     rows = rng.permutation(len(x))[: 3 * COSINES]  # enough to count degrees of freedom on
-    for frequency in FREQUENCIES:
+    # In radians for each deviation of x. Few rows leave holes by chance, which are not gaps.
+    highest = min(4.5 + len(x) / 100, 10)
+    for frequency in highest * 0.8 ** np.arange(45):
         cosines = Cosines(frequency * omega, phase, amplitude)
         e = cosines.given(x[rows], noise[rows]).e
         if np.sum(e / (1 + e)) <= FREEDOM * min(len(x), COSINES):
