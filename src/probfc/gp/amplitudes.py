@@ -13,8 +13,8 @@ import numpy as np
 from scipy.linalg import blas
 
 from probfc._checks import Array
-from probfc._linalg import inner, inverse_from_cholesky, solve_lower
-from probfc.gp.batch import factor
+from probfc._linalg import inner, solve_lower
+from probfc.gp.factors import factor, lower_inverse, solve_columns
 from probfc.gp.terms import Terms
 
 REACH = 6.0  # how far θ may go from the prior's centre; further on, K is singular in floats
@@ -54,10 +54,10 @@ class Search:
             * blas.dgemv(1, self.stack.reshape(-1, self.n).T, alpha, trans=1).reshape(len(v), -1).T
         )
         # The lower triangle of K⁻¹ stands for both, so its diagonal is halved and the sum doubled.
-        inverse = inverse_from_cholesky(self.L)
+        inverse = lower_inverse(self.L)
         inverse[np.diag_indices(self.n)] /= 2
         traces = 2 * v * blas.dgemv(1, self._flat, inverse.ravel("K"), trans=1)
-        W, fits = solve_lower(self.L, U), np.einsum("n,nj->j", alpha, U)
+        W, fits = solve_columns(self.L, U), np.einsum("n,nj->j", alpha, U)
         # A change that σ can undo has no curvature, which the outer product takes away.
         return fits - traces, 2 * (inner(W, W) - np.outer(fits, fits) / self.n)
 

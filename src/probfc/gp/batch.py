@@ -13,7 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg import cholesky, inner, solve_lower, with_jitter
+from probfc._linalg import inner, solve_lower
+from probfc.gp.factors import factor, solve_columns
 from probfc.gp.terms import Terms
 
 STRIDE = 512  # new inputs predicted at a time, which bounds the memory
@@ -76,13 +77,4 @@ class Batch:
     def _whitened(self, x: Array, only: Array | float = 1.0) -> list[Array]:
         """V for each draw."""
         cross = self.terms.between(self.variances * only, x, self.x)
-        return [solve_lower(L, K.T) for L, K in zip(self.factors, cross)]
-
-
-def factor(K: Array, size: float = 0.0) -> Array:
-    """The Cholesky factor of a symmetric K, with jitter relative to `size` or to K if need be."""
-
-    def attempt(jitter: float) -> Array:
-        return cholesky((K + jitter * np.eye(len(K)) if jitter else K.copy()).T)
-
-    return with_jitter(attempt, lambda: size or K.max())[0]
+        return [solve_columns(L, K.T) for L, K in zip(self.factors, cross)]

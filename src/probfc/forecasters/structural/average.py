@@ -20,7 +20,10 @@ from probfc._linalg import inner
 from probfc._run import require_memory
 from probfc.distributions import Mixture
 from probfc.forecasters.structural.calibration import MASSES, scale_factors, widening_by_lead
-from probfc.gp.batch import Batch, factor
+from probfc.gp.batch import Batch
+from probfc.gp.factors import factor
+
+MARGIN = 1.05  # stands in for doubt about the amplitudes where there is only one draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,7 @@ class Average:
         best, leads = weights.argmax(), int(min(n / 3, max(30, 4 * cycle)))
         widening = widening_by_lead(batch.factors[best], errors[best], leads)
         factors = scale_factors(np.einsum("s,sn->n", weights / np.sqrt(squares), np.abs(e)), w)
+        factors *= MARGIN if len(weights) == 1 else 1
         return cls(batch, errors, weights, squares, w, widening, factors)
 
     def moments(self, x: Array, only: Array | float = 1.0) -> tuple[Array, Array]:

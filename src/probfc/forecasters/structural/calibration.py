@@ -13,7 +13,6 @@ from probfc._checks import Array
 # Five points and weights that stand in for a standard normal variable.
 NODES, MASSES = np.polynomial.hermite_e.hermegauss(5)
 MASSES = MASSES / MASSES.sum()
-MARGIN = 1.05  # errors on the data that a model was fitted to are a little smaller than new ones
 TRUST = 10  # the model's own spread counts as this many independent errors
 LATEST = 500  # how many values are checked
 
@@ -38,5 +37,7 @@ def scale_factors(sizes: Array, weights: Array) -> Array:
     # For normal errors the mean size is √(2/π). If log σ has variance s², it is exp(−s²/2) of that.
     ratio = np.average(sizes, weights=weights) * np.sqrt(np.pi / 2)
     spells = -2 * np.log(np.clip(ratio, 0.8, 1))
-    doubt = np.sqrt(spells + 0.5 / weights.sum())
-    return MARGIN * np.exp(doubt * NODES - spells)  # less s², as σ² already includes the spells
+    # From m errors, log σ is on average too low by 1/2m, and has that variance too.
+    doubt = 0.5 / weights.sum()
+    # Taking s² off keeps the variance that the spells add from being counted twice.
+    return np.exp(doubt - spells + np.sqrt(doubt + spells) * NODES)

@@ -24,7 +24,7 @@ def best_scale(search: Search, y: Array, scales: Sequence[Scale], robust: bool) 
     for _ in range(MOST_STEPS):
         zs = [remove_shocks(search.L, z)[0] if robust else z for z, _, _ in candidates]
         # All scales share L, so their likelihoods differ only in the size of the errors.
-        squares = np.square(solve_lower(search.L, np.transpose(zs))).sum(axis=0)
+        squares = np.square([solve_lower(search.L, z) for z in zs]).sum(axis=1)
         best = int(np.argmax(weights - (n - 1) / 2 * np.log(squares + 1e-30)))
         if search.step(zs[best]) < ENOUGH:
             break

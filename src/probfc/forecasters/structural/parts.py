@@ -101,12 +101,12 @@ def trend_parts(cycle: float, span: float) -> list[Part]:
 
 def first_season_parts(period: float) -> list[Part]:
     """The shortest season: it grows smoothly, its detail drifts, and its outline wobbles."""
-    name, growth = f"season {period:.5g}", Matern32(lengthscale=50 * period)
-    outline, detail = Seasonal(period=period, lengthscale=0.7), _detail(period)
+    name, growth = f"season {period:.5g}", Matern32(lengthscale=100 * period)
+    outline, detail = Seasonal(period=period, lengthscale=0.8), _detail(period)
     parts = [
         Part(name, (detail if period <= 12 else outline) * growth, 1.5),
         Part(name, detail * Matern12(lengthscale=100 * period), 1.2),
-        Part(name, outline * Matern12(lengthscale=2 * period), 0.3),
+        Part(name, outline * Matern12(lengthscale=1.5 * period), 0.3),
     ]
     if period > 40:  # there is room for a shape between the outline and the detail
         parts.append(Part(name, Seasonal(period=period, lengthscale=0.25) * growth, 1.0))

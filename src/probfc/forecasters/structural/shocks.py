@@ -12,6 +12,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import solve_lower
+from probfc.gp.factors import solve_columns
 
 THRESHOLD = 5.0  # the |t| from which a jump is a shock
 SUSPECTS = 12  # how many of the largest errors are examined
@@ -38,7 +39,7 @@ def remove_shocks(L: Array, z: Array) -> tuple[Array, list[Shock]]:
     S = np.hstack([index == spikes, index >= steps]).astype(float)
     # At the last row a spike may be the start of a step, so it must be twice as large to go.
     thresholds = THRESHOLD * np.where(rows == n - 1, 2, 1)
-    sizes = _significant_sizes(solve_lower(L, S), e, thresholds)
+    sizes = _significant_sizes(solve_columns(L, S), e, thresholds)
     found = np.flatnonzero(sizes).tolist()
     shocks = [Shock(int(rows[k]), k >= len(spikes), float(sizes[k])) for k in found]
     return z - np.einsum("nk,k->n", S, sizes), sorted(shocks)
