@@ -265,3 +265,26 @@ def test_many_series_are_pooled_conformalized_and_compared():
     assert len(repaired.to_frame()) == repaired.summary()["count"]
     table = pf.compare({"naive": runs, "mean": pf.backtest(pf.Climatology(), shops, 2, 40)})
     assert table["relative"][1] > 1.5
+
+
+@pytest.mark.parametrize("kind", METHODS)
+@pytest.mark.parametrize("origins", [22, 30, 120])
+def test_live_intervals_equal_the_replay_of_a_run_too_short_to_warm_up(kind, origins):
+    y = WALK[: origins + 50].copy()
+    y[[52, 53]] = np.nan
+    replay = pf.backtest(pf.Naive(), y, horizon=3, origins=origins).conformalize(kind())
+    fitted = pf.Conformalized(pf.Naive(), kind(), 3, origins=9).fit(y[:59])
+    for row in range(-len(replay) + 1, 0):
+        live = fitted.update(y[: len(y) - 2 + row]).forecast(3)
+        np.testing.assert_allclose(live.interval(), replay.forecasts[row].interval())
+
+
+def test_a_live_model_needs_no_regressors_beyond_what_it_is_asked():
+    x = np.random.default_rng(4).normal(size=200)
+    y, base = 3 * x + np.diff(WALK[:201]), pf.OnLags(LinearRegression(), 1)
+    replay = pf.backtest(base, y, 3, origins=50, refit=20, exog=x).conformalize(ACI())
+    fitted = pf.Conformalized(base, ACI(), 3, origins=38, refit=20).fit(y[:188], x[:188])
+    for end in (189, 190, 197):
+        fitted = fitted.update(y[:end], x[:end])
+    live = fitted.forecast(2, exog=x[197:199])
+    np.testing.assert_allclose(live.interval(), replay.forecasts[-1, :2].interval())

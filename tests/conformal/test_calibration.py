@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 
 import probfc as pf
 from probfc.conformal import calibrate
-from probfc.conformal.bands import Band
+from probfc.conformal.bands import Band, usual_score
 
 
 @dataclass
@@ -60,13 +60,13 @@ def test_the_scaled_score_follows_the_spread_and_the_absolute_does_not():
 
 
 def test_a_negative_correction_can_empty_the_band():
-    interval = Band.of(pf.Interval([4], [6]), 0.1, None, "both").interval(-2.0)
+    interval = Band.of(pf.Interval([4], [6]), 0.1, "cqr", "both").interval(-2.0)
     assert (interval.lower[0], interval.upper[0]) == (6, 4)
 
 
 @pytest.mark.parametrize("threshold", [np.inf, -np.inf])
 def test_an_infinite_threshold_decides_alone(threshold):
-    interval = Band.of(pf.Interval([4, -np.inf], [6, np.inf]), 0.1, None, "both").interval(
+    interval = Band.of(pf.Interval([4, -np.inf], [6, np.inf]), 0.1, "cqr", "both").interval(
         threshold
     )
     assert (interval.upper == threshold).all() and (interval.lower == -threshold).all()
@@ -80,7 +80,7 @@ def test_an_outcome_is_inside_the_interval_built_from_its_own_score(seed, unit):
         pf.Normal(centre, spread),
         pf.Interval(centre, centre + spread),
     ):
-        band = Band.of(forecast, 0.1, None, "both")
+        band = Band.of(forecast, 0.1, usual_score(forecast), "both")
         interval = band.interval(band.scores(y))
         assert ((interval.lower <= y) & (y <= interval.upper)).all()
 
@@ -110,3 +110,16 @@ def test_refusals(y, message):
 def test_an_unfitted_model_is_refused():
     with pytest.raises(TypeError, match="fitted"):
         calibrate(pf.QuantileRegression([0.5]), [1], [1])
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+@pytest.mark.parametrize("certain", [slice(0, 5), slice(40, None, 25), slice(None)])
+@pytest.mark.parametrize("kind", [pf.conformal.ACI, pf.conformal.PID])
+def test_forecasts_with_no_spread_leave_the_units_out_of_it(unit, certain, kind):
+    y, sigma = np.random.default_rng(0).normal(size=300), np.ones(300)
+    sigma[certain] = 0
+    plain, scaled = (
+        pf.Backtest(u * y, pf.Normal(0 * y, u * sigma)).conformalize(kind()) for u in (1, unit)
+    )
+    np.testing.assert_allclose(scaled.forecasts.upper, unit * plain.forecasts.upper)
+    assert abs(plain.summary()["coverage"] - 0.9) < 0.04 and plain.summary()["infinite"] < 0.02

@@ -114,10 +114,22 @@ def test_the_season_comes_from_the_dates_and_survives_an_update():
         (pf.SeasonalNaive(12), range(7), "7 observed.*at least 13"),
         (pf.SeasonalNaive(), range(30), r"SeasonalNaive\(season=12\)"),
         (pf.Naive(), [1, np.nan, 2], "0 pair"),
-        (pf.SeasonalNaive(2), [1, np.nan, 2, np.nan, 3], "none to repeat"),
         (pf.Naive(), pd.Series([np.nan] * 5), "0 observed"),
     ],
 )
 def test_refusals(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(y).forecast(1)
+
+
+def test_seasonal_naive_repeats_the_last_working_day():
+    hours = np.arange("2024-01-01T00", "2024-06-29T00", dtype="datetime64[h]")
+    hour = hours.astype(int) % 24
+    is_open = np.is_busday(hours.astype("datetime64[D]")) & (hour >= 9) & (hour <= 17)
+    sales = (hour + np.random.default_rng(0).normal(size=len(hours)))[is_open]
+    y = pf.Series(sales, hours[is_open])
+    forecast = pf.SeasonalNaive().fit(y).forecast(72)  # from Friday evening through Monday
+    np.testing.assert_allclose(forecast.median[-9:], sales[-9:])
+    np.testing.assert_allclose(forecast.median[:15], np.linspace(sales[-1], sales[-9], 17)[1:-1])
+    run = pf.backtest(pf.SeasonalNaive(), y, horizon=24, origins=120, step=24)
+    assert 0.87 < run.summary()["coverage"] < 0.95

@@ -82,3 +82,11 @@ def test_refusals():
         pf.forecast({}, 1)
     with pytest.raises(ValueError, match="all 1 series failed"):
         pf.forecast({"a": []}, 1, errors="collect").to_frame()
+
+
+@pytest.mark.parametrize("day, sold, cause", [(2, 1, "twice"), (3, np.inf, "finite")])
+def test_a_series_that_panel_cannot_read_is_collected_with_the_other_failures(day, sold, cause):
+    table = {"shop": list("aaabbb"), "day": [1, 2, 3, 1, 2, day], "sold": [1, 2, 4, 1, 2, sold]}
+    shops = pf.panel(table, id="shop", time="day", value="sold", errors="collect")
+    for done in pf.forecast(shops, 1, model=pf.Naive()), pf.backtest(pf.Naive(), shops, 1, 1):
+        assert list(done) == ["a"] and cause in str(done.failures["b"])

@@ -4,30 +4,58 @@ A model that reads its scale from the data may forecast counts at one origin and
 the next. Those of each form are stacked apart, and every question goes to the stack with the case.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array
-from probfc.distributions import Distribution, Interval, Quantiles, stack
+from probfc._run import require_memory
+from probfc.distributions import Distribution, Interval, Quantiles
 from probfc.distributions.batch import _form
 
 
-def gather(forecasts: Iterable[Distribution]) -> Distribution:
-    """Forecasts of shape (horizon,) as one batch of shape (origins, horizon)."""
-    parts = list(forecasts)
-    origins: dict[str, list[int]] = {}
-    for origin, part in enumerate(parts):
-        origins.setdefault(repr(_form(part)), []).append(origin)
-    if len(origins) == 1 or any(isinstance(part, Quantiles | Interval) for part in parts):
-        return stack(parts)  # which refuses forms that have no score in common
-    group, row = np.empty((2, len(parts), 1), int)
-    for number, own in enumerate(origins.values()):
-        group[own], row[own, 0] = number, np.arange(len(own))
-    stacks = [stack(parts[origin] for origin in own) for own in origins.values()]
-    return Assorted(stacks, *np.broadcast_arrays(group, row, np.arange(len(parts[0]))))
+def gather(forecasts: Iterable[Distribution], origins: int) -> Distribution:
+    """That many forecasts of shape (horizon,) as one batch of shape (origins, horizon).
+
+    Each is copied to its row as it comes. Stacking them at the end would hold them all twice.
+    """
+    stacks: list[Distribution] = []
+    forms: dict[str, int] = {}
+    filled: Counter[int] = Counter()
+    group, row = np.empty((2, origins, 1), int)
+    for origin, forecast in enumerate(forecasts):
+        number = forms.setdefault(repr(_form(forecast)), len(forms))
+        if number == len(stacks):
+            if stacks and any(isinstance(d, Quantiles | Interval) for d in (stacks[0], forecast)):
+                raise ValueError(f"the forecasts' forms have no score in common: {list(forms)}")
+            stacks.append(forecast._map(partial(_empty_rows, origins - origin)))
+        group[origin], row[origin] = number, filled[number]
+        stacks[number]._map(partial(_fill_row, filled[number]), forecast)
+        filled[number] += 1
+    if len(stacks) == 1:
+        return stacks[0]
+    stacks = [each[: filled[number]] for number, each in enumerate(stacks)]
+    return Assorted(stacks, *np.broadcast_arrays(group, row, np.arange(len(forecast))))
+
+
+def _empty_rows(count: int, like: Array) -> Array:
+    return np.empty((count, *like.shape), like.dtype)
+
+
+def _fill_row(row: int, rows: Array, values: Array) -> Array:
+    rows[row] = values
+    return rows
+
+
+def require_room(forecast: Distribution, origins: int) -> None:
+    """Refuse, at the first forecast, a run that could not keep and score all of them."""
+    size = sum(getattr(array, "size", 0) for array in vars(forecast).values())
+    work = f"keeping {origins:,} of these forecasts"
+    require_memory(2 * origins * size, work, "use fewer origins, steps or paths")
 
 
 class Assorted(Distribution):

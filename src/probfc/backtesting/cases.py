@@ -102,13 +102,12 @@ def join(parts: Sequence[Cases]) -> Cases:
     }
 
 
-def encode(labels: Iterable[Any], sort: bool = True) -> tuple[Array, Array]:
+def encode(labels: Iterable[Any]) -> tuple[Array, Array]:
     """The distinct labels, sorted if they can be, and the position of each label among them."""
     labels = list(labels)
     distinct = list(dict.fromkeys(labels))
-    if sort:
-        with suppress(TypeError):
-            distinct = sorted(distinct)
+    with suppress(TypeError):
+        distinct = sorted(distinct)
     position = {label: i for i, label in enumerate(distinct)}
     plain = len(set(map(type, distinct))) == 1 and np.isscalar(distinct[0])
     array = np.array(distinct) if plain else np.fromiter(distinct, object)

@@ -6,13 +6,13 @@ import numpy as np
 
 from probfc._checks import Array, as_levels, as_vector, refuse_where
 from probfc._run import require_memory
-from probfc.backtesting.cases import encode
 from probfc.backtesting.many import Backtests
 from probfc.backtesting.run import Backtest
 from probfc.distributions import Point, Quantiles
 from probfc.series import Series
 from probfc.series.clock import read_times
-from probfc.series.tables import column_names
+from probfc.series.panel import group_rows, id_columns
+from probfc.series.tables import require_columns
 
 
 def from_frame(
@@ -50,11 +50,8 @@ def from_frame(
     >>> run.summary(alpha=0.2)["coverage"]
     array([0.5])
     """
-    ids = id if isinstance(id, list) else [] if id is None else [id]
-    names = column_names(frame) or []
-    wanted = [name for name in (time, observed, predicted, tau, horizon, *ids) if name is not None]
-    if absent := [name for name in wanted if name not in names]:
-        raise ValueError(f"frame lacks the columns {absent}; it has {names}")
+    optional = [name for name in (tau, horizon, *id_columns(id)) if name is not None]
+    require_columns(frame, [time, observed, predicted, *optional])
     y = as_vector(frame[observed], f"column {observed!r}", missing=True)
     value = as_vector(frame[predicted], f"column {predicted!r}")
     level = np.zeros(len(y)) if tau is None else as_levels(frame[tau], f"column {tau!r}").round(9)
@@ -64,13 +61,13 @@ def from_frame(
     ticks, which = np.unique(ticks, return_inverse=True)
     grid = Series(np.zeros(len(ticks)), clock.show(ticks))
     columns = np.flatnonzero(grid.values == 0)[which], ahead.astype(int) - 1, level, value, y
-    if not ids:
+    if id is None:
         return _lay_out(grid, *columns)
-    labels = [np.asarray(frame[name]).tolist() for name in ids]
-    keys, series = encode(zip(*labels) if isinstance(id, list) else labels[0], sort=False)
-    parts = np.split(np.argsort(series), np.bincount(series).cumsum()[:-1])
-    runs = [_lay_out(grid, *(column[rows] for column in columns)) for rows in parts]
-    return Backtests(dict(zip(keys.tolist(), runs)), {})
+    runs = {
+        key: _lay_out(grid, *(column[rows] for column in columns))
+        for key, rows in group_rows(frame, id).items()
+    }
+    return Backtests(runs, {})
 
 
 def _lay_out(

@@ -5,20 +5,19 @@ horizon. `update` carries the same backtest on through the new data. So the live
 that `backtest(...).conformalize(method)` would report for the same origins.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from probfc._checks import Array, as_count
-from probfc._run import with_progress
-from probfc.backtesting.assorted import gather
-from probfc.backtesting.origins import Schedule, require_room
-from probfc.backtesting.thresholds import choose_warmup, delays, require_method, scores_needed
+from probfc._run import require_memory, with_progress
+from probfc.backtesting.origins import Schedule
+from probfc.backtesting.thresholds import delays, require_method, require_scores, scores_needed
 from probfc.conformal import Method
-from probfc.conformal.bands import Band
+from probfc.conformal.bands import Band, usual_score
 from probfc.conformal.online import State, feed
-from probfc.distributions import Distribution, Interval
+from probfc.distributions import Interval
 from probfc.forecasters import Fitted, Forecaster
 from probfc.series import Exog, Series
 
@@ -27,8 +26,7 @@ from probfc.series import Exog, Series
 class Conformalized(Forecaster):
     """Any forecaster, with intervals calibrated on its own past errors by a conformal `method`.
 
-    The guarantee is the method's, for each horizon apart. `exog` must reach `horizon` steps past
-    the history, both in `fit` and in `update`.
+    The guarantee is the method's, for each horizon apart.
 
     Parameters
     ----------
@@ -71,55 +69,95 @@ class Conformalized(Forecaster):
 
     def _fit(self, history: Series, exog: Exog | None) -> "FittedConformalized":
         schedule, method = self.schedule, self.method
+        require_memory(100 * schedule.horizon, f"a horizon of {self.horizon:,}", "shorten it")
         lags = delays(schedule.horizon, schedule.step)
-        room = max(len(history) // (2 * schedule.step), scores_needed(method))
-        origins = self.origins or min(max(100, method.warmup(lags[-1])), room)
-        choose_warmup(method, lags[-1], origins, spare=origins)  # refuse before the work, not after
+        origins = self.origins or self._usual_origins(len(history), lags[-1])
+        require_scores(method, origins)
         ends = schedule.ends(len(history), origins + lags[-1])
-        base, forecasts = self.walk(history, ends, exog)
+        base, made = self._walk(history, ends, exog, method.score)
         states = []
-        for column, delay in zip(self.scores(history, ends, forecasts).T, lags):
-            known = column[:-delay]
-            warmup = choose_warmup(method, delay, len(known), spare=len(known))
-            states.append(method.start(known[:warmup], delay))
+        for scores, delay in zip(_scores(made, history, exog).T, lags):
+            known, warmup = scores[:-delay], method.warmup(delay)
+            states.append(method.start(known[:warmup], delay, warmup=warmup))
             feed(states[-1], known[warmup:])
-        pending = forecasts[-lags[-1] :]
-        return FittedConformalized(self, history, exog, base, states, pending, len(ends), 0)
+        return FittedConformalized(self, history, exog, base, states, made[-lags[-1] :], len(ends))
 
-    def walk(
-        self, history: Series, ends: range, exog: Exog | None, base: Any = None, done: int = 0
-    ) -> tuple[Any, list[Distribution]]:
-        """The forecaster as fitted at the last of these origins, and its forecast at each."""
-        forecasts: list[Distribution] = []
-        steps = self.schedule.walk(history, ends, exog, base, done)
-        for fitted, forecast in with_progress(steps, "calibrate", self.progress, len(ends)):
-            if not forecasts:
-                require_room(forecast, len(ends))
-            base = fitted
-            forecasts.append(forecast.marginals())
-        return base, forecasts
+    def _usual_origins(self, length: int, delay: int) -> int:
+        step, needed = self.schedule.step, scores_needed(self.method)
+        if length <= (needed + delay - 1) * step:
+            raise ValueError(
+                f"the series is too short: {self.method} needs the scores of {needed} origins, "
+                f"{step} step(s) apart, and it has {length} values; give more history, or lower "
+                "step or raise alpha"
+            )
+        return min(max(100, self.method.warmup(delay)), max(length // (2 * step), needed))
 
-    def scores(self, history: Series, ends: range, forecasts: list[Distribution]) -> Array:
-        """The score of each forecast, or NaN where `history` does not hold its outcome."""
-        rows = np.array(ends)[:, None] + np.arange(self.schedule.horizon)
-        held = (rows >= 0) & (rows < len(history))
-        y = np.where(held, history.values.take(rows, mode="clip"), np.nan)
-        return self.band(gather(forecasts)).scores(y)
+    def _walk(
+        self,
+        history: Series,
+        ends: range,
+        exog: Exog | None,
+        score: str | None,
+        base: Any = None,
+        done: int = 0,
+    ) -> tuple[Any, list["Issued"]]:
+        """The forecaster as fitted at the last of these origins, and what it issued at each."""
+        made = []
+        fits = self.schedule.walk(history, ends, exog, base, done)
+        for end, base in zip(ends, with_progress(fits, "calibrate", self.progress, len(ends))):
+            future = history[:end].ahead(self.schedule.horizon)
+            score = score or usual_score(base.forecast(len(future)).distribution)
+            made.append(Issued(self.method, score, future, base).settled(exog))
+        return base, made
 
-    def band(self, forecasts: Distribution) -> Band:
-        """The band from which the method measures scores."""
-        return Band.of(forecasts, self.method.alpha, self.method.score, self.method.side)
+
+@dataclass(frozen=True, eq=False)
+class Issued:
+    """The forecast of `future` from one origin.
+
+    It is reduced to its `band` at once, unless `exog` stops short of the horizon. Then `base`, the
+    forecaster as it stood, is kept, and asked for each step as that step's regressors arrive.
+    """
+
+    method: Method
+    score: str
+    future: Series
+    base: Any
+    band: Band | None = None
+
+    def settled(self, exog: Exog | None) -> Self:
+        """The same without `base`, if `exog` lets it forecast every step."""
+        if self.band or (exog and not exog.covers(self.future)):
+            return self
+        return replace(self, base=None, band=self.ask(self.base, len(self.future), exog))
+
+    def ask(self, base: Any, steps: int, exog: Exog | None) -> Band:
+        """The band of `base`'s next `steps`."""
+        forecast = base.forecast(steps, exog).distribution
+        return Band.of(forecast, self.method.alpha, self.score, self.method.side)
+
+    def scores(self, history: Series, exog: Exog | None) -> Array:
+        """The score of each step, or NaN where `history` does not hold its outcome."""
+        y = history.at(self.future)
+        if self.band:
+            return self.band.scores(y)
+        if steps := int(np.flatnonzero(~np.isnan(y)).max(initial=-1)) + 1:
+            y[:steps] = self.ask(self.base, steps, exog).scores(y[:steps])
+        return y
+
+
+def _scores(made: list[Issued], history: Series, exog: Exog | None) -> Array:
+    return np.array([each.scores(history, exog) for each in made])
 
 
 @dataclass(frozen=True, eq=False)
 class FittedConformalized(Fitted):
     """`base` is the fitted forecaster, and `states` has the conformal state of each horizon."""
 
-    base: Any
+    base: Any = field(repr=False)
     states: list[State]
-    pending: list[Distribution] = field(repr=False)  # forecasts with outcomes still to come
+    pending: list[Issued] = field(repr=False)  # forecasts with outcomes still to come
     origins: int  # how many have passed
-    elapsed: int = field(repr=False)  # steps since the last of them
 
     def _predict(self, future: Series, exog: Exog | None) -> Interval:
         steps = len(future)
@@ -128,29 +166,25 @@ class FittedConformalized(Fitted):
                 f"horizon is {steps}, but only {len(self.states)} step(s) were calibrated; "
                 f"use Conformalized(..., horizon={steps})"
             )
-        forecast = self.base.forecast(len(self.states), exog).distribution[:steps]
-        return self.model.band(forecast).interval([s.threshold for s in self.states[:steps]])
+        band = self.pending[-1].ask(self.base, steps, exog)
+        return band.interval([state.threshold for state in self.states[:steps]])
 
     def _update(self, history: Series, exog: Exog | None) -> Self:
-        model, step = self.model, self.model.schedule.step
-        new = history[-1:].elapsed("step", since=self.history[-1:])[0]
-        last = len(history) - int(new) - self.elapsed  # the history's length at the last origin
-        if new < 0 or new % 1 or last < 1:
+        model, step, latest = self.model, self.model.schedule.step, self.pending[-1]
+        last = latest.future[:1].elapsed("step", since=history)[0]  # the history's length then
+        if last < 1 or last % 1 or history[-1:].ticks < self.history[-1:].ticks:
             raise ValueError(
                 f"update needs the series so far with its new values after it; the model has seen "
                 f"{self.history} and was given {history}"
             )
-        ends = range(last + step, len(history) + 1, step)
-        base, fresh = model.walk(history, ends, exog, self.base, self.origins)
-        waiting, forecasts = len(self.pending), self.pending + fresh
-        scored = range(last - (waiting - 1) * step, len(history) + 1, step)
+        ends = range(int(last) + step, len(history) + 1, step)
+        base, fresh = model._walk(history, ends, exog, latest.score, self.base, self.origins)
+        waiting, made = len(self.pending), self.pending + fresh
         states = [state.copy() for state in self.states]
-        for state, column in zip(states, model.scores(history, scored, forecasts).T):
-            feed(state, column[waiting - state.delay : -state.delay])
+        for state, scores in zip(states, _scores(made, history, exog).T):
+            feed(state, scores[waiting - state.delay : -state.delay])
         if len(history) not in ends:
             # Between origins the forecaster sees the newest values, and the thresholds wait.
             base = base.update(model.schedule.past(history, len(history)), exog)
-        origins, elapsed = self.origins + len(ends), len(history) - scored[-1]
-        return type(self)(
-            model, history, exog, base, states, forecasts[-waiting:], origins, elapsed
-        )
+        origins = self.origins + len(ends)
+        return type(self)(model, history, exog, base, states, made[-waiting:], origins)

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import Array, as_count
-from probfc._run import require_memory
-from probfc.distributions import Distribution
 from probfc.forecasters.base import require_forecaster
 from probfc.series import Series, as_exog
 
@@ -46,22 +44,18 @@ class Schedule:
 
     def walk(
         self, series: Series, ends: range, exog: Any, fitted: Any = None, done: int = 0
-    ) -> Iterator[tuple[Any, Distribution]]:
-        """The fitted model and its forecast at each origin; it may resume after `done` origins."""
+    ) -> Iterator[Any]:
+        """The fitted model at each origin. It may resume from `fitted`, after `done` origins."""
         for number, end in enumerate(ends, start=done):
             past = self.past(series, end)
+            table = as_exog(exog(series.time[end - 1]), series[:end]) if callable(exog) else exog
+            relearn = fitted is None or (self.refit and number % self.refit == 0)
             try:
-                table = (
-                    as_exog(exog(series.time[end - 1]), series[:end]) if callable(exog) else exog
-                )
-                relearn = fitted is None or (self.refit and number % self.refit == 0)
                 fitted = (self.forecaster.fit if relearn else fitted.update)(past, table)
-                ahead = self.horizon if series.regular else series.time[end : end + self.horizon]
-                forecast = fitted.forecast(ahead).distribution
             except ValueError as error:
                 error.add_note(f"This was at the origin whose history is {past}.")
                 raise
-            yield fitted, forecast
+            yield fitted
 
     def naive_error(self, series: Series, ends: range) -> Array:
         """MASE's divisor at each origin: the seasonal naive error on its past, or NaN if none."""
@@ -75,10 +69,3 @@ class Schedule:
         total, count = (np.r_[0, np.nancumsum(v)] for v in (change, ~np.isnan(change)))
         total, count = total[stop - season] - total[start], count[stop - season] - count[start]
         return np.where(total > 0, total, np.nan) / np.maximum(count, 1)
-
-
-def require_room(forecast: Distribution, origins: int) -> None:
-    """Refuse, at the first forecast, a run that could not keep all of them."""
-    size = sum(getattr(array, "size", 0) for array in vars(forecast).values())
-    work = f"keeping {origins:,} of these forecasts"
-    require_memory(2 * origins * size, work, "use fewer origins, steps or paths")

@@ -17,9 +17,9 @@ import numpy as np
 
 from probfc._checks import as_count
 from probfc._run import map_tasks, with_progress
-from probfc.backtesting.assorted import gather
+from probfc.backtesting.assorted import gather, require_room
 from probfc.backtesting.many import Backtests
-from probfc.backtesting.origins import Schedule, require_room
+from probfc.backtesting.origins import Schedule
 from probfc.backtesting.run import Backtest
 from probfc.distributions import Distribution
 from probfc.forecasters.many import map_series
@@ -122,12 +122,15 @@ class Job:
             parts = [ends[start : start + size] for start in range(0, len(ends), size)]
             task = partial(self.listed, series, exog)
             each = chain.from_iterable(map_tasks(task, parts, executor, "backtest", progress))
-        run = Backtest.of(series, ends, gather(each))
+        run = Backtest.of(series, ends, gather(each, len(ends)))
         return run._with(scale=self.schedule.naive_error(series, ends)[:, None])
 
     def forecasts(self, series: Series, exog: Any, ends: range) -> Iterator[Distribution]:
         """Each origin's forecast, reduced to arrays so that no fit is kept."""
-        for end, (_, forecast) in zip(ends, self.schedule.walk(series, ends, exog)):
+        horizon = self.schedule.horizon
+        for end, fitted in zip(ends, self.schedule.walk(series, ends, exog)):
+            ahead = horizon if series.regular else series.time[end : end + horizon]
+            forecast = fitted.forecast(ahead).distribution
             if self.paths:
                 forecast = forecast.paths(self.paths, np.random.default_rng([self.seed, end]))
             if end == ends[0]:

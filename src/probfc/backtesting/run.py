@@ -22,7 +22,7 @@ from probfc.backtesting.cases import (
 from probfc.backtesting.table import Table
 from probfc.backtesting.thresholds import replay_horizons, require_method
 from probfc.conformal import Method
-from probfc.conformal.bands import Band
+from probfc.conformal.bands import Band, usual_score
 from probfc.distributions import Distribution, Point, stack
 from probfc.distributions.batch import as_distribution
 from probfc.forecasters import Forecast
@@ -144,7 +144,8 @@ class Backtest:
         Nothing is refitted. The first origins only calibrate, and are left out of the result.
         """
         require_method(method)
-        band = Band.of(self.forecasts, method.alpha, method.score, method.side)
+        score = method.score or usual_score(self.forecasts[0])
+        band = Band.of(self.forecasts, method.alpha, score, method.side)
         threshold, alpha_t = replay_horizons(method, band.scores(self.y), self.step)
         kept = slice(-len(threshold), None)
         intervals = band[kept].interval(threshold)

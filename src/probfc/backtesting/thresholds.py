@@ -10,7 +10,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc.conformal import Method
-from probfc.conformal.online import Replay, replay
+from probfc.conformal.online import replay
 from probfc.conformal.split import fewest_scores
 
 
@@ -30,30 +30,38 @@ def scores_needed(method: Method) -> int:
     return method.window or fewest_scores(method.alpha)
 
 
-def choose_warmup(method: Method, delay: int, available: int, spare: int) -> int:
-    """How many of the `available` scores to start on: as the method asks, or else `spare`."""
-    if method.warmup(delay) <= available:
-        return method.warmup(delay)
-    needed = scores_needed(method)
-    if needed > available:
+def require_scores(method: Method, available: int) -> None:
+    """Refuse to start `method` on too few scores."""
+    if (needed := scores_needed(method)) > available:
         raise ValueError(
             f"{method} needs {needed} scores before its first interval, but the origins give "
             f"{max(available, 0)}; use {needed - available} more origins or, better, many more"
         )
-    return max(needed, spare)
 
 
 def replay_horizons(method: Method, scores: Array, step: int) -> tuple[Array, Array]:
     """The threshold and alpha_t at each of the last origins, from when every horizon has one."""
     origins, horizon = scores.shape
-    replays: list[Replay] = []
-    # The longest delay goes first, so that a refusal asks for origins enough for all.
-    for column, delay in reversed(list(zip(scores.T, delays(horizon, step)))):
-        available = origins - delay
-        warmup = choose_warmup(method, delay, available, spare=available // 2)
-        replays.insert(0, replay(method, column, warmup, delay))
+    lags = delays(horizon, step)
+    require_scores(method, origins - lags[-1])
+    replays = [
+        replay(method, column, _hidden(method, column, delay), delay, method.warmup(delay))
+        for column, delay in zip(scores.T, lags)
+    ]
     count = min(len(each.threshold) for each in replays)
     return (
         np.column_stack([each.threshold[-count:] for each in replays]),
         np.column_stack([each.alpha_t[-count:] for each in replays]),
     )
+
+
+def _hidden(method: Method, scores: Array, delay: int) -> int:
+    """How many origins only calibrate: the warm-up, or half of a run that is too short for it.
+
+    This decides which thresholds are shown, and changes none of them.
+    """
+    seen = np.cumsum(~np.isnan(scores[:-delay]))
+    warm, enough = np.searchsorted(seen, [method.warmup(delay), scores_needed(method)]) + 1
+    if warm <= len(seen):
+        return int(warm)
+    return int(max(len(seen) // 2, enough if enough <= len(seen) else 1))

@@ -10,13 +10,14 @@ alpha_t stays bounded, and as it is gamma times a running sum of alpha - miss_t,
 tends to alpha whatever the data do. Clipping alpha_t would break that argument.
 """
 
+import sys
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from probfc._checks import as_count, as_positive
+from probfc._checks import Array, as_count, as_positive
 from probfc.conformal.online import Method, Replay, State, replay
-from probfc.conformal.split import as_scores, observed, threshold_at
+from probfc.conformal.split import as_scores, threshold_at
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,20 +31,23 @@ class Split(Method):
     2.3
     """
 
-    def start(self, scores: ArrayLike, delay: int = 1) -> State:
-        return SplitState(self, scores, delay).issue()
+    def new_state(self, scores: Array, delay: int) -> State:
+        return SplitState(self, scores, delay)
+
+    def window_size(self, delay: int) -> int:
+        return self.window or sys.maxsize  # every score that it starts on
 
     def warmup(self, delay: int) -> int:
         return self.window or round(10 / self.alpha)
 
 
 class SplitState(State):
-    def __init__(self, method: Split, scores: ArrayLike, delay: int) -> None:
-        super().__init__(method, scores, delay)
-        calibration = observed(scores)[-(method.window or 0) :]
-        self.fixed = threshold_at(sorted(calibration), self.alpha)
+    fixed: float | None = None
 
     def next_threshold(self) -> float:
+        if self.fixed is None:
+            self.fixed = threshold_at(self.window.ordered, self.alpha)
+            self.window.size = len(self.window.recent)  # it need grow no further
         return self.fixed
 
 
@@ -60,8 +64,8 @@ class Rolling(Method):
     (3.0, True, 5.0)
     """
 
-    def start(self, scores: ArrayLike, delay: int = 1) -> State:
-        return ACIState(self, scores, delay, gamma=0.0).issue()
+    def new_state(self, scores: Array, delay: int) -> State:
+        return State(self, scores, delay)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,26 +99,25 @@ class ACI(Method):
         if self.gamma is not None:
             object.__setattr__(self, "gamma", as_positive(self.gamma, "gamma", or_zero=True))
 
-    def start(self, scores: ArrayLike, delay: int = 1) -> State:
+    def new_state(self, scores: Array, delay: int) -> State:
         gamma = default_gamma(self.alpha, delay) if self.gamma is None else self.gamma
-        return ACIState(self, scores, delay, gamma).issue()
+        return ACIState(self, scores, delay, gamma)
 
 
 def default_gamma(alpha: float, delay: int) -> float:
     """A step size at which intervals turn infinite only after an unusually long run of misses."""
-    # alpha / gamma excess misses take alpha_t to zero, and one shock brings `delay` or more.
-    return alpha / (20 + as_count(delay, "delay") ** 1.2)
+    # alpha / gamma excess misses take alpha_t to zero. One shock spoils the `delay` forecasts that
+    # span it, and as many again are issued before they are all scored. Leave room for two shocks.
+    return alpha / (20 + 4 * delay)
 
 
 class ACIState(State):
-    def __init__(self, method: Method, scores: ArrayLike, delay: int, gamma: float) -> None:
+    def __init__(self, method: Method, scores: Array, delay: int, gamma: float) -> None:
         super().__init__(method, scores, delay)
         self.gamma = gamma
 
-    def next_threshold(self) -> float:
-        # The recursion, summed: rounding errors cannot pile up and move a rank.
-        self.alpha_t = self.alpha + self.gamma * (self.alpha * self.judged - self.misses)
-        return threshold_at(self.ordered, self.alpha_t)
+    def learn(self, score: float, miss: bool) -> None:
+        self.alpha_t += self.gamma * (self.alpha - miss)
 
 
 def adaptive_conformal(

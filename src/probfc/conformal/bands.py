@@ -18,7 +18,9 @@ from numpy.typing import ArrayLike
 
 from probfc._checks import Array, refuse_where
 from probfc.conformal.split import TIE
-from probfc.distributions import Distribution, Interval, Point, Quantiles
+from probfc.distributions import Distribution, Interval, Quantiles
+
+ROUNDING = 1e-14  # of a forecast's mean, relatively
 
 
 def check_options(score: str | None, side: str) -> None:
@@ -27,6 +29,13 @@ def check_options(score: str | None, side: str) -> None:
         raise ValueError(f"score must be 'absolute', 'scaled' or 'cqr', got {score!r}")
     if side not in ("both", "upper", "lower"):
         raise ValueError(f"side must be 'both', 'upper' or 'lower', got {side!r}")
+
+
+def usual_score(forecasts: Distribution) -> str:
+    """The score that suits these forecasts, and so those that the same model makes later."""
+    if isinstance(forecasts, Quantiles | Interval):
+        return "cqr"
+    return "scaled" if _spread(forecasts.std, forecasts.mean).all() else "absolute"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,46 +49,48 @@ class Band:
     side: str
 
     @classmethod
-    def of(cls, forecasts: Distribution, alpha: float, score: str | None, side: str) -> Self:
-        """The band that `score` names, or else the one that suits the forecasts' form."""
-        has_band = isinstance(forecasts, Quantiles | Interval)
-        if (score == "scaled" and has_band) or (
-            score == "absolute" and type(forecasts) is Interval
-        ):
-            raise ValueError(
-                f"{type(forecasts).__name__} forecasts have no {score} score; use 'cqr'"
-            )
-        if score is None:
-            score = "cqr" if has_band else "absolute" if isinstance(forecasts, Point) else "scaled"
-        scale = np.ones(())
+    def of(cls, forecasts: Distribution, alpha: float, score: str, side: str) -> Self:
+        """The band from which `score` is measured."""
         if score == "cqr":
             low, high = _own_band(forecasts, alpha / 2 if side == "both" else alpha)
-        elif score == "absolute":
-            low = high = forecasts.median
-        else:
-            low = high = forecasts.mean
-            std = np.asarray(forecasts.std)
-            refuse_where(~np.isfinite(std), std, "the forecasts' std", "use score='cqr'")
-            # A forecast with no spread, beyond rounding, has nothing to scale its error by.
-            scale = np.where(std > 1e-14 * np.abs(low), std, 1.0)
-        return cls(low, high, scale, alpha, side)
+            return cls(low, high, np.ones(np.shape(low)), alpha, side)
+        if isinstance(forecasts, Interval if score == "absolute" else Interval | Quantiles):
+            form = type(forecasts).__name__
+            raise ValueError(f"{form} forecasts have no {score} score; use 'cqr'")
+        if score == "absolute":
+            median = forecasts.median
+            return cls(median, median, np.ones(forecasts.shape), alpha, side)
+        mean = forecasts.mean
+        scale = _spread(forecasts.std, mean)
+        slack = np.where(scale == 0, ROUNDING * np.abs(mean), 0)
+        return cls(mean - slack, mean + slack, scale, alpha, side)
 
     def __getitem__(self, rows: slice) -> Self:
-        scale = self.scale[rows] if self.scale.ndim else self.scale
-        return replace(self, low=self.low[rows], high=self.high[rows], scale=scale)
+        return replace(self, low=self.low[rows], high=self.high[rows], scale=self.scale[rows])
 
     def scores(self, y: Array) -> Array:
         """The score of each outcome; NaN where it is unobserved."""
-        if self.side == "both":
-            return np.maximum(self.low - y, y - self.high) / self.scale
-        return (y - self.high if self.side == "upper" else self.low - y) / self.scale
+        below = -np.inf if self.side == "upper" else self.low - y
+        above = -np.inf if self.side == "lower" else y - self.high
+        distance = np.maximum(below, above)
+        # A forecast with no spread is either right or infinitely wrong, in any units.
+        certain = np.where(distance > 0, np.inf, np.maximum(distance, 0))
+        return np.divide(distance, self.scale, out=certain, where=self.scale > 0)
 
     def interval(self, threshold: ArrayLike) -> Interval:
         """The closed interval of the outcomes that score at most `threshold`. It may be empty."""
-        margin = np.asarray(threshold) * self.scale
+        threshold = np.asarray(threshold)
+        margin = threshold * np.where(np.isinf(threshold), 1, self.scale)
         lower = -np.inf if self.side == "upper" else _widen(self.low, margin, -1)
         upper = np.inf if self.side == "lower" else _widen(self.high, margin, 1)
         return Interval(lower, upper, alpha=self.alpha)
+
+
+def _spread(std: Array, mean: Array) -> Array:
+    """The deviations, with 0 for those that are only rounding error."""
+    std = np.asarray(std)
+    refuse_where(~np.isfinite(std), std, "the forecasts' std", "use score='cqr'")
+    return np.where(std > ROUNDING * np.abs(mean), std, 0)
 
 
 def _own_band(forecasts: Distribution, tail: float) -> tuple[Array, Array]:

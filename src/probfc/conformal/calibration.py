@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import as_level, as_vector
-from probfc.conformal.bands import Band, check_options
+from probfc.conformal.bands import Band, check_options, usual_score
 from probfc.conformal.split import split_conformal
 from probfc.distributions import Interval
 from probfc.regression import as_fitted
@@ -24,7 +24,7 @@ class Calibrated:
     model: Any
     threshold: float
     alpha: float
-    score: str | None
+    score: str
     side: str
 
     def predict(self, x: ArrayLike) -> Interval:
@@ -55,8 +55,8 @@ def calibrate(
     x_cal, y_cal
         The calibration rows. Those whose outcome is NaN are skipped.
     score
-        "absolute", "scaled" or "cqr". Left out, it is absolute for a `Point`, CQR for `Quantiles`
-        and an `Interval`, and otherwise the error over the predicted deviation.
+        "absolute", "scaled" or "cqr". Left out, it is CQR for `Quantiles` and an `Interval`,
+        absolute if a prediction has no spread, and otherwise the error over the deviation.
     side
         "both", or "upper" or "lower" for a single bound that takes all of `alpha`.
 
@@ -77,5 +77,6 @@ def calibrate(
         )
     if np.isnan(y).all():
         raise ValueError("y_cal has no observed value; give outcomes to calibrate on")
+    score = score or usual_score(predictions)
     scores = Band.of(predictions, alpha, score, side).scores(y)
     return Calibrated(model, split_conformal(scores, alpha), alpha, score, side)

@@ -9,18 +9,17 @@ and the interval is read at the weighted mean of the experts' levels. The share 
 expert that did badly come back when the data change.
 """
 
+import copy
 import math
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from numpy.typing import ArrayLike
-
-from probfc._checks import as_positive, as_vector
+from probfc._checks import Array, as_positive, as_vector
 from probfc.conformal.aci import default_gamma
 from probfc.conformal.online import Method, State
-from probfc.conformal.split import TIE, rank, threshold_at
+from probfc.conformal.split import TIE, as_score, rank, threshold_at
 
 SPAN = 500  # the length of the stretches on which the authors tune eta and sigma to do well
 
@@ -56,8 +55,8 @@ class DtACI(Method):
             gammas = as_vector(self.gammas, "gammas")
             object.__setattr__(self, "gammas", tuple(as_positive(g, "gammas") for g in gammas))
 
-    def start(self, scores: ArrayLike, delay: int = 1) -> State:
-        return DtACIState(self, scores, delay).issue()
+    def new_state(self, scores: Array, delay: int) -> State:
+        return DtACIState(self, scores, delay)
 
 
 def default_gammas(alpha: float, delay: int) -> list[float]:
@@ -68,7 +67,7 @@ def default_gammas(alpha: float, delay: int) -> list[float]:
 
 
 class DtACIState(State):
-    def __init__(self, method: DtACI, scores: ArrayLike, delay: int) -> None:
+    def __init__(self, method: DtACI, scores: Array, delay: int) -> None:
         super().__init__(method, scores, delay)
         alpha = self.alpha
         self.gammas = method.gammas or default_gammas(alpha, delay)
@@ -76,16 +75,24 @@ class DtACIState(State):
         self.levels, self.weights = [alpha] * k, [1 / k] * k
         self.eta = math.sqrt(3 * (math.log(k * SPAN) + 2) / SPAN) / (alpha * (1 - alpha))
         self.sigma = 1 / (2 * SPAN)
+        # A score is judged by the levels and the window as they stood when it was forecast.
+        self.issued: deque[list[float]] = deque(maxlen=delay)
+        self.window_then, self.since = copy.copy(self.window), deque([math.nan] * (delay - 1))
 
     def next_threshold(self) -> float:
         self.alpha_t = sum(w * level for w, level in zip(self.weights, self.levels))
-        return threshold_at(self.ordered, self.alpha_t)
+        self.issued.append(self.levels)
+        return threshold_at(self.window.ordered, self.alpha_t)
 
-    def memo(self) -> Any:
-        return self.ordered.copy(), self.levels
+    def update(self, score: float) -> bool:
+        miss = super().update(score)
+        self.since.append(as_score(score))
+        if not math.isnan(old := self.since.popleft()):
+            self.window_then.add(old)
+        return miss
 
-    def learn(self, score: float, miss: bool, memo: Any) -> None:
-        ordered, issued = memo
+    def learn(self, score: float, miss: bool) -> None:
+        ordered, issued = self.window_then.ordered, self.issued[0]
         alpha, n = self.alpha, len(ordered)
         below = bisect_left(ordered, score * (1 - math.copysign(TIE, score)))
         beta = 1 - below / (n + 1)

@@ -7,17 +7,18 @@ differ only in how they turn the window and their record of misses into the next
 
 import copy
 import math
-from bisect import bisect_left, insort
 from collections import deque
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, as_count, as_floats, as_level
+from probfc._checks import Array, as_count, as_level
+from probfc._run import require_memory
 from probfc.conformal.bands import check_options
-from probfc.conformal.split import TIE, observed
+from probfc.conformal.split import TIE, as_score, observed, threshold_at
+from probfc.conformal.window import Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,17 +50,28 @@ class Method:
             object.__setattr__(self, "window", as_count(self.window, "window"))
         check_options(self.score, self.side)
 
-    def start(self, scores: ArrayLike, delay: int = 1) -> "State":
-        """A running state, calibrated on the `scores` known so far, oldest first."""
+    def start(self, scores: ArrayLike, delay: int = 1, *, warmup: int = 0) -> "State":
+        """A running state, calibrated on the `scores` known so far, oldest first.
+
+        Until it has seen `warmup` scores, it is split conformal on all of them and adapts nothing.
+        """
+        known = observed(scores)
+        state = self.new_state(known, as_count(delay, "delay"))
+        state.wait = as_count(warmup, "warmup", minimum=0) - len(known)
+        state.update(math.nan)  # no score has arrived, so this only issues the first threshold
+        return state
+
+    def new_state(self, scores: Array, delay: int) -> "State":
+        """The kind of state that runs this method."""
         raise NotImplementedError
 
     def window_size(self, delay: int) -> int:
-        """How many scores to keep: enough to hold ten misses."""
-        # Forecasts that overlap miss together, so a delay makes each miss count for less.
-        return self.window or max(round((10 + 0.3 * (delay - 1)) / self.alpha), 2 * delay)
+        """How many scores to keep: enough to hold twenty misses."""
+        # Forecasts that overlap miss together, so a longer delay needs a longer window.
+        return self.window or round((20 + 2 * (delay - 1)) / self.alpha)
 
     def warmup(self, delay: int) -> int:
-        """How many scores to wait for before the first threshold: enough to hold two misses."""
+        """How many scores to see before adapting: enough to hold two misses."""
         return self.window or round((2 + 0.2 * (delay - 1)) / self.alpha)
 
 
@@ -76,55 +88,43 @@ class State:
         How many scores have been compared with their thresholds, and how many exceeded them.
     """
 
-    def __init__(self, method: Method, scores: ArrayLike, delay: int) -> None:
-        self.delay = as_count(delay, "delay")
+    def __init__(self, method: Method, scores: Array, delay: int) -> None:
+        require_memory(delay, f"a delay of {delay:,}", "give the delay in origins")
+        self.delay, self.window = delay, Window(scores.tolist(), method.window_size(delay))
         self.alpha = self.alpha_t = method.alpha
-        self.size = method.window_size(self.delay)
-        self.recent = deque(observed(scores)[-self.size :].tolist())  # the window, oldest first
-        self.ordered = sorted(self.recent)  # the same scores, so that a rank is one look-up
-        self.judged = self.misses = 0
+        self.judged = self.misses = self.wait = 0
         self.threshold = math.nan
-        # Thresholds whose scores are still to come. Forecasts made before the start had none.
-        self.pending: deque[Any] = deque([None] * (self.delay - 1))
+        # Thresholds whose scores are still to come. None marks a forecast that is not judged.
+        self.pending: deque[float | None] = deque([None] * delay)
 
     def next_threshold(self) -> float:
-        """The method itself: the threshold to issue, given the window and the misses so far."""
-        raise NotImplementedError
+        """The threshold to issue now. Unless a method says otherwise, the window's at alpha_t."""
+        return threshold_at(self.window.ordered, self.alpha_t)
 
-    def learn(self, score: float, miss: bool, memo: Any) -> None:
-        """Adapt to a judged score. `memo` is what was noted when its threshold was issued."""
-
-    def memo(self) -> Any:
-        """What `learn` will need to know about the present."""
-
-    def issue(self) -> Self:
-        """Set the threshold of this origin, and queue it to be judged."""
-        self.threshold = self.next_threshold()
-        self.pending.append((self.threshold, self.memo()))
-        return self
+    def learn(self, score: float, miss: bool) -> None:
+        """Adapt to a judged score."""
 
     def update(self, score: float) -> bool:
         """Move on one origin, given the score of the forecast made `delay` origins before.
 
         Returns whether it was a miss. A NaN score is unobserved, and teaches nothing.
         """
-        if not isinstance(score, float):
-            if np.size(score) != 1:
-                raise ValueError(f"score must be one number, got shape {np.shape(score)}")
-            score = as_floats(score, "score").item()
+        score = as_score(score)
         issued, miss = self.pending.popleft(), False
         if not math.isnan(score):
-            self.recent.append(score)
-            insort(self.ordered, score)
-            if len(self.recent) > self.size:
-                del self.ordered[bisect_left(self.ordered, self.recent.popleft())]
+            self.wait -= 1
+            self.window.add(score)
             if issued is not None:
-                threshold, memo = issued
-                miss = score > threshold and not math.isclose(score, threshold, rel_tol=TIE)
+                miss = score > issued and not math.isclose(score, issued, rel_tol=TIE)
                 self.judged += 1
                 self.misses += miss
-                self.learn(score, miss, memo)
-        self.issue()
+                self.learn(score, miss)
+        if self.wait > 0:
+            self.threshold = threshold_at(self.window.ordered, self.alpha)
+            self.pending.append(None)
+        else:
+            self.threshold = self.next_threshold()
+            self.pending.append(self.threshold)
         return miss
 
     def copy(self) -> Self:
@@ -159,9 +159,9 @@ def feed(state: State, scores: Array) -> Replay:
     return Replay(np.array(threshold), np.array(miss, dtype=bool), np.array(alpha_t))
 
 
-def replay(method: Method, scores: Array, warmup: int, delay: int) -> Replay:
-    """Calibrate on `warmup` scores and run on. Entry i is for `scores[warmup + delay - 1 + i]`."""
-    record = feed(method.start(scores[:warmup], delay), scores[warmup:])
+def replay(method: Method, scores: Array, first: int, delay: int, warmup: int = 0) -> Replay:
+    """Start on the `first` scores and run on. Entry i is for `scores[first + delay - 1 + i]`."""
+    record = feed(method.start(scores[:first], delay, warmup=warmup), scores[first:])
     # The first delay - 1 scores had no threshold, and the last delay - 1 thresholds have no score.
-    count = len(scores) - warmup - delay + 1
+    count = len(scores) - first - delay + 1
     return Replay(record.threshold[:count], record.miss[delay - 1 :], record.alpha_t[:count])

@@ -12,12 +12,11 @@ Unlike ACI's, this threshold can rise above every score in the window and still 
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from probfc._checks import Array, as_number, as_positive
 from probfc.conformal.online import Method, State
@@ -65,12 +64,12 @@ class PID(Method):
         if self.scorecaster is not None and not callable(self.scorecaster):
             raise TypeError(f"scorecaster must be a function of scores, got {self.scorecaster!r}")
 
-    def start(self, scores: ArrayLike, delay: int = 1) -> State:
-        return PIDState(self, scores, delay).issue()
+    def new_state(self, scores: Array, delay: int) -> State:
+        return PIDState(self, scores, delay)
 
 
 class PIDState(State):
-    def __init__(self, method: PID, scores: ArrayLike, delay: int) -> None:
+    def __init__(self, method: PID, scores: Array, delay: int) -> None:
         super().__init__(method, scores, delay)
         self.method = method
         # A shock brings `delay` misses before any step shows; together they must not overshoot.
@@ -81,12 +80,12 @@ class PIDState(State):
         if self.tracker is not None:
             return self.tracker + self.integrator() + self.scorecast()
         # The tracker starts as soon as the window gives a finite threshold to start from.
-        threshold = threshold_at(self.ordered, self.alpha)
+        threshold = threshold_at(self.window.ordered, self.alpha)
         if math.isfinite(threshold):
             self.tracker = threshold - self.scorecast()
         return threshold
 
-    def learn(self, score: float, miss: bool, memo: Any) -> None:
+    def learn(self, score: float, miss: bool) -> None:
         if self.tracker is not None:
             self.tracker += self.rate * self.spread() * (miss - self.alpha)
 
@@ -101,12 +100,14 @@ class PIDState(State):
     def scorecast(self) -> float:
         if self.method.scorecaster is None:
             return 0.0
-        return as_number(self.method.scorecaster(np.array(self.recent)), "the scorecaster's result")
+        return as_number(
+            self.method.scorecaster(np.array(self.window.recent)), "the scorecaster's result"
+        )
 
     def spread(self) -> float:
+        scores = self.window.ordered
+        if math.isinf(scores[0]) or math.isinf(scores[-1]):
+            scores = scores[bisect_right(scores, -math.inf) : bisect_left(scores, math.inf)] or [0]
         # The authors take the whole range, but then one outlier inflates a window's worth of steps.
-        outliers, low = int(self.alpha / 4 * len(self.ordered)), self.ordered[0]
-        spread = self.ordered[-1 - outliers] - low or self.ordered[-1] - low
-        if not math.isfinite(spread):
-            raise ValueError("scores are infinite, so PID has no range to step by; use ACI")
-        return spread
+        outliers = int(self.alpha / 4 * len(scores))
+        return scores[-1 - outliers] - scores[0] or scores[-1] - scores[0]

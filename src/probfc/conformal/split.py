@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, as_count, as_level, as_vector
+from probfc._checks import Array, as_count, as_floats, as_level, as_vector
 
 TIE = 1e-12  # scores this close, relatively, are equal: 0.3 - 0.1 and 0.5 - 0.3 differ as floats
 
@@ -43,7 +43,8 @@ def split_conformal(scores: ArrayLike, alpha: float) -> float:
 def rank(n: int, alpha: float) -> int:
     """The conformal rank at any level, also one outside (0, 1)."""
     # 150 * (1 - 0.18) is 123.00000000000001 in floats, which must not be rounded up to 124.
-    return math.ceil((n + 1) * (1 - alpha - 1e-14))
+    # The second allowance is for a level that ACI has summed from thousands of steps.
+    return math.ceil((n + 1) * (1 - alpha - 1e-14) - 1e-9)
 
 
 def threshold_at(ordered: Sequence[float] | Array, alpha: float) -> float:
@@ -60,6 +61,16 @@ def threshold_at(ordered: Sequence[float] | Array, alpha: float) -> float:
 def fewest_scores(alpha: float) -> int:
     """The smallest n whose conformal rank is at most n, so that the threshold is finite."""
     return max(1, math.ceil(1 / (alpha + 1e-14)) - 1)
+
+
+def as_score(score: ArrayLike) -> float:
+    """One score, which is NaN if the outcome was not observed."""
+    if type(score) is float:
+        return score
+    array = as_floats(score, "score")
+    if array.size != 1:
+        raise ValueError(f"score must be one number, got shape {array.shape}")
+    return array.item()
 
 
 def as_scores(scores: ArrayLike) -> Array:

@@ -115,18 +115,10 @@ class Walk(Fitted):
 
     def _predict(self, future: Series, exog: Exog | None) -> Paths:
         _require_room(future, self.model)
-        y, steps = self.history.values, np.arange(len(future))
-        # Each step repeats the latest observed value at its own point of the season.
-        source = steps % self.lag - self.lag
-        for i in np.isnan(y[source[: self.lag]]).nonzero()[0]:
-            earlier = y[source[i] :: -self.lag]
-            if np.isnan(earlier).all():
-                raise ValueError(
-                    f"no value was observed a whole number of seasons before {future.time[i]}, "
-                    "so SeasonalNaive has none to repeat"
-                )
-            source[i :: self.lag] -= _missing_at_start(earlier) * self.lag
-        centre = y[source] + (self.slope or 0) * (steps - source)
+        steps = np.arange(len(future))
+        source, repeated = _last_season(self.history.values, self.lag)
+        source, repeated = source[steps % self.lag], repeated[steps % self.lag]
+        centre = repeated + (self.slope or 0) * (steps - source)
         misses = bootstrap.walk_errors(
             self.errors, self.lag, source, self.model.members, self.slope is not None
         )
@@ -160,6 +152,21 @@ class Climate(Fitted):
     def _predict(self, future: Series, exog: Exog | None) -> Paths:
         _require_room(future, self.model)
         return Paths(bootstrap.past_runs(self.values, len(future), self.model.members))
+
+
+def _last_season(y: Array, lag: int) -> tuple[Array, Array]:
+    """For each point of the season, where it was last observed (counted from the end), and as what.
+
+    A point that never was, such as a shop's night, lies on the line between its neighbours.
+    """
+    points = np.arange(-lag, 0)
+    source = points.copy()
+    for i in np.isnan(y[-lag:]).nonzero()[0]:
+        source[i] -= lag * _missing_at_start(y[points[i] :: -lag])
+    values = y[source]
+    if (never := np.isnan(values)).any():
+        values[never] = np.interp(points[never], points[~never], values[~never], period=lag)
+    return source, values
 
 
 def _missing_at_start(y: Array) -> int:

@@ -134,7 +134,7 @@ class FittedEnbPI(Fitted):
         centre = ensemble[:, len(past) :].diagonal()
         errors = y - ensemble
 
-        band = Band.of(Point(0), model.alpha, None, model.side)
+        band = Band.of(Point(0), model.alpha, "absolute", model.side)
         scores = band.scores(errors[:, : len(past)])[:, -model.window :]
         threshold = [split_conformal(each, model.alpha) for each in scores]
         return replace(band, low=centre, high=centre).interval(threshold)[-len(future) :]

@@ -11,6 +11,7 @@ from typing import Any
 
 from probfc._run import map_tasks
 from probfc.series import stack_frames
+from probfc.series.panel import collects
 
 Task = Callable[[Any, Any], Any]
 
@@ -64,16 +65,15 @@ def map_series(
     >>> map_series(lambda y, exog: max(y), {"a": [1, 2], "b": []}, errors="collect")
     Results(1 series, 1 failed)
     """
-    if errors not in ("raise", "collect"):
-        raise ValueError(f"errors must be 'raise' or 'collect', got {errors!r}")
+    attempt = partial(_attempt, task, collects(errors))
     if not data:
         raise ValueError("y is an empty dict; give at least one series")
     own = isinstance(exog, Mapping) and any(key in data for key in exog)
     if own and (absent := [key for key in data if key not in exog]):
         raise ValueError(f"exog has no table for series {absent[0]!r}; give one, or None, for each")
     jobs = [(key, series, exog[key] if own else exog) for key, series in data.items()]
-    attempt = partial(_attempt, task, errors == "collect")
     outcomes = dict(zip(data, map_tasks(attempt, jobs, executor, label, progress)))
+    outcomes |= getattr(data, "failures", {})  # those that failed at an earlier stage
     failures = {key: each for key, each in outcomes.items() if isinstance(each, Exception)}
     return Results({key: each for key, each in outcomes.items() if key not in failures}, failures)
 

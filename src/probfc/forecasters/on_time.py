@@ -41,6 +41,11 @@ class OnTime(Forecaster):
 
     def _fit(self, history: Series, exog: Exog | None) -> "FittedOnTime":
         require_observed(history, 2, "OnTime")
+        if history.moved and np.size(getattr(self.regressor, "noise_std", 0)) > 1:
+            raise ValueError(
+                "noise_std has one value for each row, but the series was sorted or had absent "
+                "rows filled in; fit the GP itself, on elapsed times in the order of noise_std"
+            )
         x = _features(history, exog, self.unit, history)
         regressor = fit_regressor(self.regressor, x, history.values)
         return FittedOnTime(self, history, exog, regressor, history)

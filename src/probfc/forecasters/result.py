@@ -8,8 +8,11 @@ import numpy as np
 
 from probfc._checks import Array, as_levels
 from probfc.distributions import Distribution, Point
-from probfc.series import Series, to_frame
+from probfc.series import Series, as_series, to_frame
+from probfc.series.tables import has_dates
 
+# The distribution's methods whose first argument is the outcome.
+SCORES = {"cdf", "covers", "crps", "energy_score", "interval_score", "log_score", "pit", "wis"}
 UNKNOWN = (TypeError, ValueError)  # how a form refuses a question, or a level, that it lacks
 
 
@@ -42,7 +45,30 @@ class Forecast:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "distribution":  # pickle asks before any field is set
             raise AttributeError(name)
-        return getattr(self.distribution, name)
+        if name in ("sum", "max", "cumsum", "map") and not hasattr(self.distribution, name):
+            raise AttributeError(f"{name} is a question about paths: use paths(n).{name}")
+        answer = getattr(self.distribution, name)
+        if name in SCORES:
+            return lambda y, *args, **options: answer(self.outcomes(y), *args, **options)
+        return answer
+
+    def outcomes(self, y: Any) -> Any:
+        """`y` step by step: if both have dates, its values at these times, NaN where it has none.
+
+        The scores call this, so `y` may be the whole series, lack rows, or be in any order.
+
+        >>> from probfc.distributions import Normal
+        >>> forecast = Forecast(Normal([10, 12], 1), ["2025-01-01", "2025-01-02"])
+        >>> forecast.outcomes(Series([11, 9], ["2025-01-02", "2024-12-31"]))
+        array([nan, 11.])
+        """
+        dated = y.dated if isinstance(y, Series) else has_dates(y)
+        if not (dated and self._future.dated):
+            return y
+        series = as_series(y)
+        if np.isnan(series.with_values(np.zeros(len(series))).at(self._future)).all():
+            raise ValueError(f"y is {series}, which has none of the times of {self}")
+        return series.at(self._future)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *dir(self.distribution)]

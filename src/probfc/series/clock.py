@@ -31,7 +31,14 @@ class Clock:
         """Ticks as users see them. numpy's dates have no zone, so zoned ones are `datetime`s."""
         if self.zone:
             return np.array([(UTC_EPOCH + t * TICK).astimezone(self.zone) for t in ticks.tolist()])
-        return ticks.astype("datetime64[us]") if self.dated else ticks
+        return ticks.view("datetime64[us]") if self.dated else ticks
+
+    def index(self, ticks: Array) -> Any:
+        """Ticks as a pandas index, without making a `datetime` of each."""
+        import pandas as pd
+
+        index = pd.Index(ticks.view("datetime64[us]") if self.dated else ticks, copy=False)
+        return index.tz_localize(UTC).tz_convert(self.zone) if self.zone else index
 
     def label(self, tick: Any) -> str:
         """One tick as text."""

@@ -6,6 +6,7 @@ handing a model the past at each of thousands of origins costs next to nothing.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any, Literal
 
@@ -16,7 +17,7 @@ from probfc._run import require_memory
 from probfc.series.calendars import UNITS, Calendar, Even, Irregular, whole
 from probfc.series.clock import Clock, holds_dates, read_times
 from probfc.series.grid import Layout, OffGrid, find_grid, lay_out
-from probfc.series.tables import split_time, to_frame
+from probfc.series.tables import only_column, split_time, to_frame
 
 Rows = Literal["as given", "indexed", "moved"]
 
@@ -62,6 +63,7 @@ class Series:
             time, season = values.time, values._seasons if season is None else season
         elif time is None:
             values, time, labels = split_time(values, "values")
+            values = only_column(values)
         values = as_vector(values, "values", missing=True)
         if time is None and labels is None:
             gap = 1 if step is None else whole(as_positive(step, "step"))
@@ -120,6 +122,11 @@ class Series:
         return not isinstance(self.calendar, Irregular)
 
     @property
+    def moved(self) -> bool:
+        """Whether the rows given had to be sorted, or had absent ones filled in between them."""
+        return self._rows == "moved"
+
+    @property
     def dated(self) -> bool:
         """Whether the times are dates."""
         return self.calendar.clock.dated
@@ -142,7 +149,7 @@ class Series:
     def ahead(self, horizon: Any) -> "Series":
         """A series yet to be observed: on the next `horizon` steps, or at the times given."""
         if not isinstance(horizon, int) and (np.ndim(horizon) or holds_dates([horizon])):
-            clock = self.calendar.clock
+            clock, horizon = self.calendar.clock, horizon if np.ndim(horizon) else [horizon]
             listed = Irregular(clock, clock.adopt(*read_times(horizon, "horizon"), "horizon"))
             return place(np.full(len(listed.ticks), np.nan), Layout(listed))
         steps, past = as_count(horizon, "horizon"), self.on_grid("counting steps ahead")
@@ -177,6 +184,17 @@ class Series:
             f"unit is {unit!r}, but a series timed by {self.calendar.clock} needs one of {allowed}"
         )
 
+    def at(self, other: "Series") -> Array:
+        """The values at the times of `other`, with NaN at those that this series lacks."""
+        ticks = self.calendar.clock.adopt(other.ticks, other.calendar.clock, "the forecast")
+        if self.regular:
+            row = self.calendar.locate(ticks) - self.start
+            held = (row % 1 == 0) & (row >= 0) & (row < len(self))
+        else:
+            row = np.searchsorted(self.ticks, ticks)
+            held = self.ticks.take(row, mode="clip") == ticks
+        return np.where(held, self.values.take(row.astype(int), mode="clip"), np.nan)
+
     def with_values(self, values: Any) -> "Series":
         """Other values at the same times."""
         values = as_vector(values, "values", missing=True)
@@ -186,7 +204,7 @@ class Series:
 
     def to_frame(self) -> Any:
         """A pandas frame with the column `value`, indexed by time."""
-        return to_frame({"value": self.values}, self.time)
+        return to_frame({"value": self.values}, self.calendar.clock.index(self.ticks))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -195,6 +213,8 @@ class Series:
         return iter(self.values.tolist())
 
     def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice) and isinstance(key.start or key.stop, str | date | np.datetime64):
+            raise TypeError(f"a Series is sliced by position, got {key}; use a mask on its .time")
         if isinstance(key, slice) and key.step is None:
             return self._like(self.values[key], self.start + key.indices(len(self))[0])
         rows = np.arange(len(self))[key] if np.ndim(key) or isinstance(key, slice) else None

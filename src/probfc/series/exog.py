@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import Array, as_array, as_vector
-from probfc.series.clock import read_times
+from probfc.series.clock import holds_dates, read_times
 from probfc.series.core import Series
 from probfc.series.grid import sort_order
 from probfc.series.tables import column_names, split_time
@@ -35,6 +35,10 @@ class Exog:
                 "history and every step to forecast"
             )
         return rows
+
+    def covers(self, series: Series) -> bool:
+        """Whether every time of `series` has a whole row."""
+        return not np.isnan(self._look_up(series)).any()
 
     def _look_up(self, series: Series) -> Array:
         ticks = series.ticks
@@ -112,6 +116,11 @@ def _read_table(table: Any) -> tuple[Array, tuple[Any, ...] | None, Any, Array |
         return table.values[:, None], None, None if undated else table.time, None
     table, time, labels = split_time(table, "exog")
     names = column_names(table)
+    if names == [] or (names is None and np.ndim(table) == 1 and holds_dates(table)):
+        raise ValueError(
+            "exog holds dates but no regressor; for holidays, give a row for every day of the "
+            "history and the future, with a column such as days.isin(holidays)"
+        )
     if names is None:
         values = as_array(table, "exog", missing=True)
         if values.ndim not in (1, 2):
@@ -132,7 +141,7 @@ def _snap(ticks: Array, series: Series) -> Array:
 
 
 def _ticks_by_position(count: int, series: Series) -> Array:
-    if series._rows == "moved":
+    if series.moved:
         raise ValueError(
             "exog has no times, and its rows cannot be matched by position because the series "
             "was sorted or had absent rows filled in; give exog a date column or an index of times"

@@ -8,12 +8,25 @@ from probfc._checks import Array, as_vector
 from probfc.series.clock import read_times
 from probfc.series.core import Series, place
 from probfc.series.grid import Layout, lay_out
-from probfc.series.tables import column_names
+from probfc.series.tables import require_columns
+
+
+class Panel(dict[Any, Series]):
+    """A dict of Series, with the error of each that could not be read in `failures`."""
+
+    failures: dict[Any, Exception]
 
 
 def panel(
-    frame: Any, *, id: Any, time: Any, value: Any, step: Any = None, season: Any = None
-) -> dict[Any, Series]:
+    frame: Any,
+    *,
+    id: Any,
+    time: Any,
+    value: Any,
+    step: Any = None,
+    season: Any = None,
+    errors: str = "raise",
+) -> Panel:
     """A dict of Series from a long table, in the order in which their ids first appear.
 
     Parameters
@@ -24,6 +37,9 @@ def panel(
         `id` may be a list of names, and the keys are then tuples.
     step, season : optional
         As for `Series`.
+    errors : "raise" or "collect"
+        With "collect", a series that repeats a time or has an infinite value goes to `.failures`,
+        and from there to the `.failures` of a forecast or backtest of the panel.
 
     Examples
     --------
@@ -31,39 +47,49 @@ def panel(
     >>> panel(table, id="shop", time="year", value="sold")["b"].values
     array([2., 4.])
     """
-    ids, names = id if isinstance(id, list) else [id], column_names(frame)
-    if names is None:
-        raise TypeError(
-            f"frame must be a data frame or dict of columns, got {type(frame).__name__}"
-        )
-    if absent := [name for name in [*ids, time, value] if name not in names]:
-        raise ValueError(f"frame lacks the columns {absent}; it has {names}")
-    values = as_vector(frame[value], f"column {value!r}", missing=True)
+    require_columns(frame, [time, value, *id_columns(id)])
+    collect = collects(errors)
+    values = as_vector(frame[value], f"column {value!r}", missing=True, infinite=collect)
     ticks, clock = read_times(frame[time], f"column {time!r}")
-    if len(lengths := {len(frame[name]) for name in [*ids, time, value]}) > 1:
-        raise ValueError(f"frame needs columns of one length, got lengths {sorted(lengths)}")
-
     layouts: dict[bytes, Layout] = {}  # most series share their times, so read each calendar once
-    result = {}
-    for labels, rows in _groups(frame, ids):
-        key, times = labels if isinstance(id, list) else labels[0], ticks[rows]
-        if (shared := times.tobytes()) not in layouts:
-            try:
-                layouts[shared] = lay_out(times, clock, step)
-            except ValueError as error:
-                raise ValueError(f"in series {key!r}, {error}") from None
-        result[key] = place(values[rows], layouts[shared], season)
+    result = Panel()
+    result.failures = {}
+    for key, rows in group_rows(frame, id).items():
+        try:
+            if (times := ticks[rows].tobytes()) not in layouts:
+                layouts[times] = lay_out(ticks[rows], clock, step)
+            own = as_vector(values[rows], "values", missing=True) if collect else values[rows]
+        except ValueError as error:
+            if not collect:
+                hint = "With errors='collect' the other series are kept"
+                raise ValueError(f"in series {key!r}, {error}. {hint}") from None
+            result.failures[key] = error
+        else:
+            result[key] = place(own, layouts[times], season)
     return result
 
 
-def _groups(frame: Any, ids: list[Any]) -> list[tuple[tuple[Any, ...], Array]]:
-    """Each distinct id with the positions of its rows, in order of first appearance."""
-    codes = [_codes(frame[name], name) for name in ids]
+def collects(errors: str) -> bool:
+    """Whether `errors` asks to go on past a bad series."""
+    if errors not in ("raise", "collect"):
+        raise ValueError(f"errors must be 'raise' or 'collect', got {errors!r}")
+    return errors == "collect"
+
+
+def id_columns(id: Any) -> list[Any]:
+    """The names of the columns that tell series apart."""
+    return id if isinstance(id, list) else [id]
+
+
+def group_rows(frame: Any, id: Any) -> dict[Any, Array]:
+    """The positions of each id's rows, in order of first appearance."""
+    codes = [_codes(frame[name], name) for name in id_columns(id)]
     rows = np.lexsort(codes)
     cuts = np.flatnonzero(np.any([np.diff(code[rows]) for code in codes], axis=0)) + 1
     groups = sorted(np.split(rows, cuts), key=lambda group: group[0])
     firsts = [int(group[0]) for group in groups]
-    return list(zip(zip(*(_take(frame[name], firsts) for name in ids)), groups))
+    labels = [_take(frame[name], firsts) for name in id_columns(id)]
+    return dict(zip(zip(*labels) if isinstance(id, list) else labels[0], groups))
 
 
 def _codes(column: Any, name: Any) -> Array:

@@ -39,7 +39,36 @@ def split_time(table: Any, name: str) -> tuple[Any, Any, Array | None]:
     return table, None, labels if len(gaps) and gaps[0] > 0 and (gaps == gaps[0]).all() else None
 
 
-def to_frame(columns: Mapping[Any, Any], time: Array | None = None) -> Any:
+def has_dates(table: Any) -> bool:
+    """Whether a table has dates, as its index or in a column."""
+    time = split_time(table, "y")[1]
+    return time is not None and holds_dates(time)
+
+
+def only_column(table: Any) -> Any:
+    """The one column of values in a table, or anything else as it is."""
+    names = column_names(table)
+    if names is not None and len(names) != 1:
+        raise ValueError(
+            f"values must be one column beside the dates, got the columns {names}; choose one, "
+            "or split a long table of many series with pf.panel"
+        )
+    return table if names is None else table[names[0]]
+
+
+def require_columns(frame: Any, wanted: list[Any]) -> None:
+    """Refuse anything but a table that has these columns, all of one length."""
+    if (names := column_names(frame)) is None:
+        raise TypeError(
+            f"frame must be a data frame or dict of columns, got {type(frame).__name__}"
+        )
+    if absent := [name for name in wanted if name not in names]:
+        raise ValueError(f"frame lacks the columns {absent}; it has {names}")
+    if len(lengths := {len(frame[name]) for name in wanted}) > 1:
+        raise ValueError(f"frame needs columns of one length, got lengths {sorted(lengths)}")
+
+
+def to_frame(columns: Mapping[Any, Any], time: Any = None) -> Any:
     """A pandas frame of these columns, indexed by `time` if it is given.
 
     >>> to_frame({"value": [3, 5]}, np.array([1871, 1872])).index.tolist()

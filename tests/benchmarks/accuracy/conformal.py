@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import probfc as pf
 from probfc.conformal import ACI, PID, DtACI, Rolling
+from probfc.conformal.online import replay
 from tests.benchmarks.harness import markdown_table
 
 METHODS = [Rolling, ACI, DtACI, PID]
@@ -55,6 +57,51 @@ def coverage_rows(series):
                 f"{width.max():.2f}",
                 f"{met.sum()} of {met.size}",
             ]
+
+
+def unseen_series(data):
+    """Series on which no default was chosen, each with its kind."""
+    rng, n = np.random.default_rng(2027), 3400
+    for _ in range(3):
+        shocks, variance, garch = rng.normal(size=n), 1.0, []
+        for shock in shocks:
+            garch.append(shock * variance**0.5)
+            variance = 0.01 + 0.1 * garch[-1] ** 2 + 0.89 * variance
+        regime = rng.lognormal(0, 0.6, n)[(rng.random(n) < 0.004).cumsum()]
+        rate = np.exp(1 + np.sin(np.arange(n) / 100) + lfilter([0.1], [1, -0.95], shocks))
+        yield "simulated: GARCH walk", np.cumsum(garch)
+        yield "simulated: AR(1) with regimes", lfilter([1], [1, -0.9], regime * shocks)
+        yield "simulated: counts", rng.poisson(rate)
+    if data:
+        bikes = pd.read_csv(data / "bike_hourly.csv")
+        for column in "temp", "hum", "windspeed":
+            for year in 2011, 2012:
+                yield "Washington weather, hourly", bikes[column][bikes["year"] == year][-n:].values
+
+
+def unseen_rows(data):
+    horizons, figures = np.array([1, 7, 14, 48, 168]), {}
+    for kind, y in unseen_series(data):
+        ahead = np.lib.stride_tricks.sliding_window_view(y[FIRST:], horizons[-1] + 1)
+        # Each horizon is a run of its own, so that a short one is not cut to the longest's warm-up.
+        for h in horizons:
+            scores = np.abs(ahead[:, h] - ahead[:, 0]).astype(float)
+            runs = [replay(m(), scores, m().warmup(h), h).threshold for m in METHODS]
+            widths = [q[np.isfinite(q)].mean() for q in runs]
+            cells = [
+                [
+                    np.mean(scores[-len(q) :] <= q * (1 + 1e-9)) - 0.9,
+                    np.isinf(q).mean(),
+                    w / widths[0],
+                ]
+                for q, w in zip(runs, widths)
+            ]
+            figures.setdefault((kind, "1, 7, 14" if h <= 14 else "48, 168"), []).append(cells[1:])
+    for (kind, ahead), cells in figures.items():
+        off, infinite, width = np.abs(cells).transpose(2, 0, 1)
+        met = (off <= 0.02) & (infinite < 0.02) & (width <= 1.25)
+        worst = f"{100 * off.max():.1f}", f"{100 * infinite.max():.1f}", f"{width.max():.2f}"
+        yield [kind, ahead, *worst, f"{met.sum()} of {met.size}"]
 
 
 def bound_rows(series):
@@ -109,6 +156,14 @@ def report(data):
         markdown_table(
             ["series", "forecaster", *names, "most infinite, %", "widest", "targets met"],
             list(coverage_rows(series)),
+        ),
+        "The same target on series that played no part in choosing the defaults: the worst figure "
+        "of ACI, DtACI and PID on the absolute errors of a last-value forecast, over about 3,000 "
+        "origins. At horizon 168 that is under twenty forecasts that do not overlap, too few for "
+        "coverage to settle.",
+        markdown_table(
+            ["series", "horizons", "points off", "most infinite, %", "widest", "targets met"],
+            list(unseen_rows(data)),
         ),
         "A one-sided 99% bound on seasonal naive forecasts of the next 24 hours: coverage in %, "
         "with the share of infinite bounds in brackets.",

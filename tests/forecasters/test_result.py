@@ -1,0 +1,42 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import probfc as pf
+
+HOURS = pd.date_range("2024-10-27", periods=6, freq="h", tz="Europe/Berlin")
+FORECAST = pf.Forecast(pf.Normal([1, 2, 3, 4], 1), HOURS[1:5])
+Y = pd.Series([0.0, 1, 2, 3, 4, 5], HOURS)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        Y.drop(HOURS[2]),
+        Y.drop(HOURS[[2, 5]])[::-1],
+        Y.drop(HOURS[2]).tz_convert("UTC"),
+        pf.Series(Y.drop(HOURS[2])),
+        pl.from_pandas(Y.drop(HOURS[2]).rename("y").reset_index()),
+        [1, np.nan, 3, 4],
+    ],
+)
+def test_dated_outcomes_are_scored_at_their_own_times(y):
+    expected = FORECAST.distribution.crps([1, np.nan, 3, 4])
+    np.testing.assert_array_equal(FORECAST.crps(y), expected)
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda: FORECAST.crps(Y.shift(9, freq="h")), "none of the times"),
+        (lambda: FORECAST.sum(), r"paths\(n\).sum"),
+        (lambda: pf.Series(Y)["2024-10-27":], "by position"),
+        (lambda: pf.forecast(Y.to_frame("a").assign(b=1), 1), r"\['a', 'b'\].*pf.panel"),
+        (lambda: pf.forecast(Y, 1, exog=["2024-12-25"]), "isin"),
+        (lambda: pf.OnTime(pf.GP(pf.kernels.RBF(), [1, 2] * 3), "hour").fit(Y[::-1]), "sorted"),
+    ],
+)
+def test_first_attempts_are_told_what_to_do(call, message):
+    with pytest.raises((ValueError, TypeError, AttributeError), match=message):
+        call()
