@@ -104,6 +104,16 @@ def test_intervals_hold_when_the_network_has_memorised_its_rows(cls):
     assert 0.82 < coverage(fitted, x[64:], y[64:]) < 0.98
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_quantile_intervals_include_the_zeros_of_intermittent_demand(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=1200)
+    y = rng.exponential(size=1200) * (rng.uniform(size=1200) < 0.4 * x)
+    fitted = pf.QuantileMLP(TAUS, hidden=(16,), steps=400).fit(x[:200], y[:200])
+    assert np.mean(fitted.predict(x[200:]).quantile(0.05) == 0) > 0.9
+    assert coverage(fitted, x[200:], y[200:]) > 0.88
+
+
 def test_the_kept_weights_are_those_with_the_best_held_out_loss():
     curve = pf.DeepEnsemble(2, hidden=(16,)).fit(*wave(30, noise=0.5)).training_curve
     assert curve.steps == curve.checks[curve.held_out_loss.argmin()] < len(curve.loss)

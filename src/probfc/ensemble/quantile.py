@@ -11,13 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, as_levels
+from probfc._checks import Array, as_levels, as_training
 from probfc.distributions import Quantiles
 from probfc.ensemble.heads import Pinball
 from probfc.ensemble.linear import in_blocks
 from probfc.ensemble.mlp import MLP
 from probfc.ensemble.network import Network, Units
 from probfc.ensemble.training import TrainingCurve
+
+TIED_SHARE = 0.05  # a value that y takes this often, such as a zero in demand, is an atom
+REACH = 0.05  # deviations of y within which a quantile is taken to mean an atom
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,9 @@ class QuantileMLP(Network):
 
     def fit(self, x: ArrayLike, y: ArrayLike) -> "FittedQuantileMLP":
         """Train on `x`, shaped (n,) or (n, features), and `y`. Rows with a NaN `y` are left out."""
+        values, counts = np.unique(as_training(x, y)[1], return_counts=True)
+        atoms = values[counts >= max(TIED_SHARE * counts.sum(), 3)]
+        floor = 0.0 if values[0] == 0 and 0 in atoms else -np.inf  # demand is never negative
         units, x, y = Units.standardize(x, y)
         taus = np.array(self.taus)
         head = Pinball(taus)
@@ -50,7 +56,7 @@ class QuantileMLP(Network):
         net, rehearsal = map(trainer.net.like, np.split(trainer.net.theta.astype(float), [1]))
         errors = y[trainer.folds][..., None] - head.quantiles(rehearsal(x[trainer.folds]))
         shift = [np.quantile(errors[..., k], tau, method="weibull") for k, tau in enumerate(taus)]
-        return FittedQuantileMLP(self, units, net, head, np.array(shift), curve)
+        return FittedQuantileMLP(self, units, net, head, np.array(shift), atoms, floor, curve)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,6 +68,8 @@ class FittedQuantileMLP:
     net: MLP
     head: Pinball
     shift: Array
+    atoms: Array
+    floor: float
     training_curve: TrainingCurve
 
     def predict(self, x: ArrayLike) -> Quantiles:
@@ -69,7 +77,12 @@ class FittedQuantileMLP:
         x = self.units.read(x)
         out = np.concatenate(list(in_blocks(self.net, x, max(self.net.sizes))), axis=1)[0]
         q = np.sort(self.head.quantiles(out) + self.shift)  # a shift can exceed a small step
-        return Quantiles(self.units.y_mean + self.units.y_scale * q, self.model.taus)
+        q = self.units.y_mean + self.units.y_scale * q
+        # A lower bound a hair above zero would miss every zero, and no network lands exactly.
+        if len(self.atoms):
+            nearest = self.atoms[np.searchsorted((self.atoms[1:] + self.atoms[:-1]) / 2, q)]
+            q = np.where(np.abs(q - nearest) < REACH * self.units.y_scale, nearest, q)
+        return Quantiles(np.maximum(q, self.floor), self.model.taus)
 
     def __repr__(self) -> str:
         return f"FittedQuantileMLP(taus={self.model.taus!r}, steps={self.training_curve.steps})"
