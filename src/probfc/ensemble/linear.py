@@ -15,13 +15,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from probfc._checks import Array
+from probfc._run import require_memory
 
 Features = Callable[[Array], Array]
 
 
 def blocks(n: int, width: int) -> list[slice]:
     """Runs of rows that are small enough to hold `width` numbers each."""
-    size = max(2**19 // width, 64)
+    size = max(2**18 // width, 64)
     return [slice(start, start + size) for start in range(0, n, size)]
 
 
@@ -64,6 +65,7 @@ class LinearPosterior:
 
     def draws(self, x: Array, n: int, rng: np.random.Generator) -> Array:
         """`n` whole functions, shaped (rows, n)."""
+        require_memory(3 * n * len(self.V), f"drawing {n:,} functions", "draw fewer at a time")
         w = self._times_root(rng.standard_normal((n, len(self.V))))
         return np.concatenate([phi @ w.T for phi in in_blocks(self.features, x, len(self.V))])
 

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from probfc._checks import Array
+from probfc._run import require_memory
 from probfc.ensemble.heads import Gaussian
 from probfc.ensemble.linear import LinearPosterior, in_blocks
 from probfc.ensemble.mlp import MLP
@@ -31,7 +32,10 @@ class Members:
 
     def moments(self, x: Array) -> tuple[Array, Array]:
         """μ and σ, each shaped (rows, members)."""
-        width = len(self.net.theta) * max(self.net.sizes)
+        count = len(self.net.theta)
+        work = f"predicting {len(x):,} rows with {count:,} members"
+        require_memory(16 * len(x) * count, work, "predict fewer rows at a time")
+        width = count * max(self.net.sizes)
         out = np.concatenate(list(in_blocks(self.net, x, width)), axis=1)
         mu, s = self.head.moments(out.swapaxes(0, 1))
         fix, centre = self.calibration, mu.mean(axis=1, keepdims=True)

@@ -65,7 +65,8 @@ class Method(Network):
     def _validated(self, groups: list[Members], trainer: Trainer) -> Members:
         """Steps 3 to 5."""
         x, y, folds = trainer.x, trainer.y, trainer.folds
-        groups = [members.leveled(x[folds.flat[:200]]) for members in groups]
+        typical = x[folds.flat[:200]]  # a random sample of the rows
+        groups = [members.leveled(typical) for members in groups]
         first = calibrate_on_folds(groups[1:], x[folds], y[folds])
         noise = root_mean_square(replace(groups[0], calibration=first).moments(x)[1])
         prior = roughest_prior(self.prior, x, noise, trainer.rng) if self.prior else None

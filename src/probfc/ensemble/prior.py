@@ -30,7 +30,11 @@ class Cosines:
     amplitude: float
 
     def __call__(self, x: Array) -> Array:
-        return self.amplitude * np.sqrt(2 / len(self.phase)) * np.cos(x @ self.omega + self.phase)
+        angle = x @ self.omega + self.phase
+        # Cosines are many times faster in float32, which is precise enough within one turn.
+        angle -= 2 * np.pi * np.rint(angle / (2 * np.pi))
+        cosines = np.cos(np.clip(angle, -np.pi, np.pi).astype(np.float32)).astype(float)
+        return self.amplitude * np.sqrt(2 / len(self.phase)) * cosines
 
     def given(self, x: Array, noise: Array) -> LinearPosterior:
         """The random function, pinned to zero at the rows of `x`."""

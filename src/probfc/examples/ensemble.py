@@ -21,7 +21,7 @@ def main() -> None:
     y = truth(t) + 0.05 * np.random.default_rng(0).normal(size=15)
     grid = np.linspace(-0.2, 3.6, 200)
     gap = grid[(GAP[0] < grid) & (grid < GAP[1])]
-    models = {
+    models: dict[str, Any] = {
         "GP": pf.GP(RBF()),
         "textbook ensemble": pf.DeepEnsemble(members=5, loss="mse", prior=0, steps=800),
         "DeepEnsemble": pf.DeepEnsemble(),

@@ -2,7 +2,8 @@
 
 PyTorch runs the same training, with all the networks in one batched product and its fused Adam.
 The default methods have no twin there, so their baseline is the training alone, for the same
-number of networks and steps, with no scoring of folds, prior, curvature or calibration.
+number of networks and steps, with no scoring of folds, prior, curvature or calibration. The
+baselines of prediction are in float32 and have no random prior.
 """
 
 from functools import cache, partial
@@ -67,7 +68,17 @@ def torch_fit(x, y, count, widths, steps, loss, batch=None, dropout=0.0):
 @torch.no_grad()
 def torch_predict(layers, x):
     out = forward(layers, torch.tensor(x, dtype=torch.float32).expand(len(layers[0][0]), -1, -1))
-    return out[..., 0].mean(0).numpy(), out[..., 0].var(0).numpy()
+    return out[..., 0].mean(0).numpy(), out[..., 0].var(0, correction=0).numpy()
+
+
+def torch_laplace(layers, x, root):
+    def mean(weights, row):
+        return forward(weights, row[None, None])[0, 0, 0]
+
+    weights = [[p.detach() for p in pair] for pair in layers]
+    J = torch.func.vmap(torch.func.grad(mean), (None, 0))(weights, torch.tensor(x).float())
+    J = torch.cat([part.flatten(1) for pair in J for part in pair], 1)
+    return torch_predict(layers, x)[0], (J @ root).square().sum(1)
 
 
 def textbook(n, target):
@@ -129,6 +140,9 @@ def predictions(n):
         else:
             ours = partial(getattr(fitted, call), x)
         peers = {"PyTorch, float32 forward pass alone": partial(torch_predict, layers, x)}
+        if name == "LaplaceMLP":
+            root = torch.tensor(fitted.members.curvature.V).float()
+            peers = {"PyTorch, float32 vmap Jacobian": partial(torch_laplace, layers, x, root)}
         yield Race(f"{name}: `{call}`", f"{n:,} rows", ours, peers, agree=None, seconds=0.1)
 
 
@@ -138,4 +152,4 @@ def races(data):
     yield from default_fits(100, batch=64)
     yield from default_fits(10_000, batch=312)
     yield from predictions(100)
-    yield from predictions(10_000)
+    yield from predictions(5000)
