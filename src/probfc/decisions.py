@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from probfc._checks import Array, as_array, as_level, as_positive
 from probfc.distributions import Interval
-from probfc.distributions.batch import as_distribution
+from probfc.distributions.batch import as_distribution, outcomes_for
 from probfc.scoring._cases import as_outcomes, paired
 
 __all__ = ["alarm", "critical_ratio", "exceedance", "expected_cost", "newsvendor"]
@@ -92,7 +92,7 @@ def alarm(
     >>> alarm([0.5, 3.1, -3.1, np.nan], pf.Normal(0, 1), alpha=0.01)
     array([False,  True,  True, False])
     """
-    d = as_distribution(forecast)
+    d, y = as_distribution(forecast), outcomes_for(forecast, y)
     if side not in ("both", "upper", "lower"):
         raise ValueError(f"side must be 'both', 'upper' or 'lower', got {side!r}")
     alpha = as_level(getattr(d, "alpha", 0.1) if alpha is None else alpha, "alpha")

@@ -59,3 +59,10 @@ def test_example(tmp_path, monkeypatch, capsys):
     (order, _, cost), (added, _, added_cost) = rows
     assert 165 < float(order) < float(added) and float(cost) < float(added_cost)
     assert (tmp_path / "newsvendor.png").exists()
+
+
+def test_alarms_match_outcomes_by_date():
+    days = ["2025-01-01", "2025-01-02", "2025-01-03"]
+    forecast = pf.Forecast(pf.Normal([0, 10, 20], 1), days)
+    newest_first = pf.Series([20, 10], [days[2], days[0]])
+    assert pf.decisions.alarm(newest_first, forecast).tolist() == [True, False, False]

@@ -112,6 +112,21 @@ def test_the_steady_gain_changes_nothing(kernel, settles):
     assert (steady_log_likelihood(steady.kernel, t, y, 0.16 + 0 * t) is not None) == settles
 
 
+@pytest.mark.parametrize(
+    ("kernel", "curve", "n", "unit"),
+    [
+        (Periodic(harmonics=2), np.sin, 30, 1e15),
+        (Periodic(harmonics=2), np.sin, 900, 1.0),
+        (Linear() * (Matern32() + Constant()), np.negative, 200, 1e-30),
+    ],
+)
+def test_learning_survives_data_without_noise(kernel, curve, n, unit):
+    t = np.arange(1500.0)
+    t, y = t[:n], curve(t[:n])
+    posterior = pf.GP(kernel, solver=Kalman()).fit(1.7e3 * unit + unit * t, y, progress=False)
+    assert_allclose(posterior.predict(1.7e3 * unit + unit * t).mean, y, atol=1e-3)
+
+
 def test_chosen_only_where_it_applies_and_is_faster():
     def solver(kernel, n):
         return pf.GP(kernel, 0.1).fit(np.arange(n), np.ones(n)).solver

@@ -128,14 +128,22 @@ def test_constant_data(kernel, level, solver):
 def test_marginalized_equals_quadrature():
     t, y, prior = T[:8], Y[:8], scipy.stats.lognorm(0.7, scale=0.4)
     kernel, grid = Constant(amplitude=2), np.linspace(0.05, 3, 300)
-    fits = [pf.GP(kernel, s).fit(t, y) for s in grid]
+    fits = [pf.GP(kernel, s, mean=0.0).fit(t, y) for s in grid]
     weights = np.exp([fit.log_marginal_likelihood for fit in fits]) * prior.pdf(grid)
     variance = np.average([fit.predict(0).std[0] ** 2 for fit in fits], weights=weights)
-    averaged = pf.GP(kernel, Free(prior=prior)).fit(t, y).marginalized(members=600)
+    averaged = pf.GP(kernel, Free(prior=prior), mean=0.0).fit(t, y).marginalized(members=600)
     assert_allclose(
         averaged.parameter("noise_std").mean, np.average(grid, weights=weights), rtol=0.03
     )
     assert_allclose(averaged.predict(0).std ** 2, variance, rtol=0.06)
+
+
+def test_marginalized_allows_for_the_error_of_the_training_mean():
+    t, y, kernel = T[:5], Y[:5], RBF(amplitude=0.3, lengthscale=1)
+    averaged = pf.GP(kernel, 0.2).fit(t, y).marginalized(members=1000).latent([100])
+    exact = pf.GP(kernel + Constant(amplitude=3 * y.std()), 0.2).fit(t, y).latent([100])
+    assert_allclose([averaged.mean, averaged.std], [exact.mean, exact.std], atol=0.02)
+    assert exact.std > 0.33
 
 
 def test_marginalized_has_joint_draws_components_and_updates():
@@ -143,6 +151,7 @@ def test_marginalized_has_joint_draws_components_and_updates():
     d = pickle.loads(pickle.dumps(averaged)).predict([8, 8.5])
     assert_allclose(np.cov(d.paths(40_000, rng=0).draws), d.cov, rtol=0.1)
     assert_allclose(np.diag(d.cov), d.std**2)
-    assert_allclose(sum(c.mean for c in averaged.components([8, 8.5])) + Y[:20].mean(), d.mean)
+    level = d.mean - sum(c.mean for c in averaged.components([8, 8.5]))
+    assert_allclose(level[0], level[1])
     assert (averaged.condition(T, Y).predict([8, 8.5]).std < d.std).all()
     assert "RBF.lengthscale" in repr(averaged)

@@ -45,3 +45,8 @@ def as_distribution(forecast: Any, name: str = "forecast") -> Distribution:
             "draws in pf.Samples, or a scipy distribution in pf.Parametric"
         )
     return d
+
+
+def outcomes_for(forecast: Any, y: Any) -> Any:
+    """`y`, matched by date to a Forecast's steps where both have dates."""
+    return forecast.outcomes(y) if hasattr(forecast, "outcomes") else y

@@ -5,6 +5,7 @@ long one with a lot. So the starts that the data suggest are tried first, and th
 """
 
 import itertools
+from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
 
@@ -22,6 +23,7 @@ TRIAL = 6  # steps from each start
 TOLERANCE = 1e-4  # nats: a likelihood ratio this near 1 changes no prediction
 
 
+@dataclass(eq=False)
 class Search:
     """The space of the learned parameters.
 
@@ -29,11 +31,14 @@ class Search:
     changes about as fast along every axis, which is what an optimiser needs.
     """
 
-    def __init__(
-        self, kernel: Kernel, noise_std: object, data: Data, solver: Solver, progress: bool
-    ) -> None:
-        self.kernel, self.data, self.solver, self.progress = kernel, data, solver, progress
-        self.values = [value for _, value in kernel.parameters()] + [noise_std]
+    kernel: Kernel  # with a Guess for each learned parameter
+    noise_std: Guess | float | Array
+    data: Data
+    solver: Solver
+    progress: bool
+
+    def __post_init__(self) -> None:
+        self.values = [value for _, value in self.kernel.parameters()] + [self.noise_std]
         self.free = [i for i, value in enumerate(self.values) if isinstance(value, Guess)]
         self.guesses = [self.values[i] for i in self.free]
         self.first = np.array([guess.starts[0] for guess in self.guesses])
@@ -62,7 +67,7 @@ class Search:
     def problem(self, point: Array) -> tuple[Kernel, Data]:
         """What the solver is given at a point."""
         kernel, noise_std = self.settle(point)
-        if not isinstance(self.values[-1], Guess):
+        if not isinstance(self.noise_std, Guess):
             return kernel, self.data
         return kernel, self.data._replace(noise=np.broadcast_to(noise_std**2, len(self.data.y)))
 

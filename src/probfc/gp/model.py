@@ -97,5 +97,7 @@ class GP:
 
 def _size(residuals: Array, level: float) -> float:
     """How far the data lie from the mean. Constant data has only its level to give a scale."""
+    if level and not 1e-100 < level < 1e100:
+        raise ValueError(f"y reaches {level:g}, too extreme a size to be squared; rescale it")
     size = float(np.sqrt(np.mean(residuals**2)))
     return size if size > 1e-14 * level else float(level) or 1.0

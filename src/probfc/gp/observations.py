@@ -1,6 +1,5 @@
 """The parts of the model that lie between the function and the data: the mean and the noise."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,7 @@ from probfc.gp.solvers.solver import Data
 class Mean:
     """A number or a function of x. The function gets a vector if `flat`, as x was given."""
 
-    value: float | Callable[[Any], ArrayLike]
+    value: Any
     flat: bool
 
     def __call__(self, x: Array) -> Array:

@@ -1,6 +1,7 @@
 """A GP after it has seen data: what it believes about the function, and about new measurements."""
 
 import copy
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from probfc.distributions import Normal
 from probfc.gp.draws import joint_normal
 from probfc.gp.learning import Search
 from probfc.gp.observations import Mean, as_noise, noise_variances, observed_rows
-from probfc.gp.sampling import draw_points
+from probfc.gp.sampling import draw
 from probfc.gp.solvers import choose_solver
 from probfc.kernels.parameters import show
 
@@ -99,8 +100,8 @@ class Posterior:
         data = observed_rows(self._columns.read(x), y, new.noise_std)
         new._data = data = data._replace(y=data.y - self._mean(data.x))
         new.solver = choose_solver(self.gp.solver, self.kernel, data.x)
-        noise = self._search.values[-1] if noise_std is None else new.noise_std
-        new._search = Search(self._search.kernel, noise, data, new.solver, self._search.progress)
+        noise = self._search.noise_std if noise_std is None else new.noise_std
+        new._search = replace(self._search, noise_std=noise, data=data, solver=new.solver)
         new._point = self._point[: len(new._search.free)]
         known = len(self._data.y)
         extends = (
@@ -113,18 +114,20 @@ class Posterior:
         return new
 
     def marginalized(self, members: int = 48, rng: Seed = 0) -> "Marginalized":
-        """A posterior that averages over the learned parameters, not one that trusts the best."""
+        """A posterior that averages over all that was learned, and does not trust the best fit."""
         from probfc.gp.marginalized import Marginalized
 
         count, search = as_count(members, "members"), self._search
-        if not search.free:
-            return Marginalized((self,))
         held = sum(a.size for a in vars(self._solution).values() if isinstance(a, np.ndarray))
         require_memory(count * held, f"keeping {count:,} posteriors", "lower members")
-        points = draw_points(search, self._point, count, as_generator(rng))
-        return Marginalized(
-            tuple(Posterior(self.gp, self._columns, self._mean, search, point) for point in points)
-        )
+        draws = draw(search, self._point, self.gp.mean is None, count, as_generator(rng))
+        return Marginalized(tuple(self._at(point, shift) for point, shift in draws))
+
+    def _at(self, point: Array, shift: float) -> "Posterior":
+        """The posterior at another point of the search, with the prior mean moved by `shift`."""
+        mean = replace(self._mean, value=self._mean.value + shift) if shift else self._mean
+        search = replace(self._search, data=self._data._replace(y=self._data.y - shift))
+        return Posterior(self.gp, self._columns, mean, search, point)
 
     def _normal(
         self, x: Array, part: int | None, prior_mean: Array | float, noise: Array | float = 0.0

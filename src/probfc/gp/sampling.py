@@ -4,7 +4,9 @@ A puck slides over −log p(θ | y) with a random push, and where it stops is th
 curvature at the peak sets the axes, so that the surface looks like a round bowl.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from probfc._checks import Array
 from probfc._optimize.lbfgs import maximize
 from probfc._run import with_progress
 from probfc.gp.learning import Search
+from probfc.kernels import Constant
 
 Density = Callable[[Array], tuple[float, Array]]  # a log density and its gradient
 
@@ -20,13 +23,29 @@ WARM_UP = 16  # moves that tune the step, and are thrown away
 LEAPS = 5
 
 
-def draw_points(search: Search, best: Array, count: int, rng: np.random.Generator) -> list[Array]:
-    """Points of the search, drawn from the posterior around the peak near `best`."""
+def draw(
+    search: Search, best: Array, with_level: bool, count: int, rng: np.random.Generator
+) -> Iterator[tuple[Array, float]]:
+    """Points of the search around the peak near `best`, each with a shift of the prior mean."""
+    if with_level:
+        # The training mean is an estimate too. A constant term stands for its error.
+        error = Constant(amplitude=3 * float(search.data.y.std()))
+        search = replace(search, kernel=search.kernel + error)
+    points = _points(search, best, rng) if search.free else itertools.repeat(best)
+    for point in with_progress(itertools.islice(points, count), "sampling", search.progress, count):
+        shift = 0.0
+        if with_level:
+            solution = search.solver.solve(*search.problem(point))
+            mean, variance = solution.moments(search.data.x[:1], len(search.kernel.summands) - 1)
+            shift = rng.normal(mean[0], np.sqrt(max(variance[0], 0)))
+        yield point, shift
+
+
+def _points(search: Search, best: Array, rng: np.random.Generator) -> Iterator[Array]:
     density = _log_posterior(search)
     peak, _ = maximize(density, best, search.bounds, tolerance=1e-2)
     moves = _slide(density, peak, _axes(density, peak), search.bounds, rng)
-    steps = with_progress(range(WARM_UP + count), "sampling", search.progress, WARM_UP + count)
-    return [next(moves) for _ in steps][WARM_UP:]
+    return itertools.islice(moves, WARM_UP, None)
 
 
 def _log_posterior(search: Search) -> Density:

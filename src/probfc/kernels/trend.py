@@ -106,7 +106,7 @@ class Linear(Trend):
 
 
 class Brownian(Trend):
-    """offset² + a² (|x − c| + |x′ − c| − r) / 2: a random walk from c, on one column.
+    """`offset² + a² (|x − c| + |x′ − c| − r) / 2`: a random walk from c, on one column.
 
     Its variance grows by a² for each unit of x.
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from probfc import scoring
 from probfc._checks import Array, Seed
-from probfc.distributions.batch import as_distribution
+from probfc.distributions.batch import as_distribution, outcomes_for
 from probfc.plot._bands import central_alphas
 from probfc.plot._style import (
     COLORS,
@@ -35,6 +35,7 @@ def pit_histogram(
     >>> pit_histogram(np.linspace(0.3, 0.7, 100)).get_title()
     'too wide'
     """
+    y = outcomes_for(forecast, y)
     ends = (y,) if forecast is None else as_distribution(forecast).pit_bounds(y)
     counts = scoring.pit_histogram(*ends, bins=bins, by=by)
     ax, edges = ax or new_axes(size=SIZE), np.linspace(0, 1, bins + 1)
@@ -79,7 +80,8 @@ def calibration(y: Any, forecast: Any = None, *, ax: Axes = None) -> Axes:
             raise TypeError("forecast is missing; give outcomes and a forecast, or a backtest")
         pairs = {name: (run.y, run.forecasts) for name, run in runs.items()}
     else:
-        pairs = {name: (y, as_distribution(f)) for name, f in named(forecast, "forecast").items()}
+        each = named(forecast, "forecast")
+        pairs = {name: (outcomes_for(f, y), as_distribution(f)) for name, f in each.items()}
     ax = ax or new_axes(size=(4.4, 4.2))
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, label="calibrated")
     for i, (name, (outcomes, d)) in enumerate(pairs.items()):

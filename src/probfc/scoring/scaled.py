@@ -15,7 +15,7 @@ from probfc.scoring.quantile import weighted_interval_score
 
 
 def weighted_quantile_loss(y: ArrayLike, q: ArrayLike, taus: ArrayLike) -> float:
-    """The summed weighted interval score over the summed |y|, pooled over all observed cases.
+    """The summed weighted interval score over the summed `|y|`, pooled over observed cases.
 
     >>> weighted_quantile_loss([10, 30], [[8], [24]], [0.5])
     0.2

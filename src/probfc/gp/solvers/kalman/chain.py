@@ -140,6 +140,16 @@ class Chain:
         steps = (step for group in self.groups for step in self.filter(group, m[group], P[group]))
         return sum(map(log_density, steps))
 
+    def is_stable(self) -> bool:
+        """Whether every S is as large as its noise, as it must be unless rounding has spoilt P."""
+        with np.errstate(all="ignore"):
+            m, P = self.past
+            return all(
+                (step.S >= 0.99 * noise).all()
+                for group in self.groups
+                for step, noise in zip(self.filter(group, m[group], P[group]), self.noise[:, group])
+            )
+
     def smooth(self) -> Iterator[Visit]:
         """Filter each group of stretches forward, and visit its steps in reverse."""
         (m, P), (eta, J) = self.past, self.future

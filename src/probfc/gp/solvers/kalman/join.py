@@ -37,8 +37,11 @@ def known_state(m: Array, P: Array) -> Array:
 
 def shrunk(C: Array, J: Array, *columns: Array) -> list[Array]:
     """(I + C J)⁻¹ times each of `columns`: how information J shrinks a covariance C."""
-    # With little noise C J is huge, and multiplying by an inverse would lose the answer.
-    solved = np.linalg.solve(np.eye(C.shape[1]) + times(C, J), np.concatenate(columns, axis=2))
+    # With little noise C J is huge, and multiplying by an inverse would lose the answer. Dividing
+    # each row by its state's deviation keeps the pivots from depending on the states' units.
+    unit = np.sqrt(np.abs(np.einsum("nii->ni", C)[..., None]) + 1e-280)
+    matrix = np.eye(C.shape[1]) + times(C, J)
+    solved = np.linalg.solve(matrix / unit, np.concatenate(columns, axis=2) / unit)
     edges = np.cumsum([part.shape[2] for part in columns])
     return np.split(np.asarray(solved, order=order_for(C.shape[1])), edges[:-1], axis=2)
 

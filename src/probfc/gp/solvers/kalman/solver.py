@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from probfc._checks import Array
+from probfc._linalg import with_jitter
 from probfc._run import require_memory
 from probfc.gp.solvers.kalman.chain import Chain, State
 from probfc.gp.solvers.kalman.join import shrunk, unpack
@@ -45,20 +46,30 @@ class Kalman(Solver):
         require_memory(len(x) * (16 + d**2 / 6) + 200 * d**2, work, "use fewer harmonics")
         return self
 
-    def solve(self, kernel: Kernel, data: Data) -> Solution:
-        return KalmanSolution(kernel, data)
+    def solve(self, kernel: Kernel, data: Data) -> "KalmanSolution":
+        variance = kernel.diagonal([data.x.min(), data.x.max()]).max()
+        # The data shrink P from the prior's variance to about noise / n. Only if that is by very
+        # many digits can rounding spoil it, and only then is it worth a pass to check.
+        if data.noise.min() > variance * max(1e-9, 1e-14 * len(data.y)):
+            return KalmanSolution(kernel, data, 0.0)
+
+        def attempt(jitter: float) -> KalmanSolution:
+            solution = KalmanSolution(kernel, data, jitter)
+            if not solution.chain().is_stable():
+                raise np.linalg.LinAlgError
+            return solution
+
+        return with_jitter(attempt, lambda: variance)[0]
 
 
 class KalmanSolution(Solution):
     """The rows in order of time. Each question runs the passes that it needs."""
 
-    def __init__(self, kernel: Kernel, data: Data) -> None:
-        self.kernel, t = kernel, data.x[:, 0]
+    def __init__(self, kernel: Kernel, data: Data, jitter: float) -> None:
+        self.kernel, self.jitter, t = kernel, jitter, data.x[:, 0]
         self.order = slice(None) if (t[1:] >= t[:-1]).all() else np.argsort(t, kind="stable")
         x, self.y, noise = data.rows(self.order)
-        # Noise below the rounding of the state's variance would be divided by, and cannot be seen.
-        self.jitter = max(1e-14 * (kernel.diagonal(x[[0, -1]]).max() or 1.0) - noise.min(), 0.0)
-        self.t, self.noise = x[:, 0], noise + self.jitter if self.jitter else noise
+        self.t, self.noise = x[:, 0], noise + jitter if jitter else noise
 
     def chain(self) -> Chain:
         """The chain over the data."""
@@ -113,7 +124,7 @@ class KalmanSolution(Solution):
         return chain.by_row(alpha)[given_order], chain.by_row(diagonal)[given_order]
 
     def extended(self, data: Data, known: int) -> Solution | None:
-        new = KalmanSolution(self.kernel, data)
+        new = Kalman().solve(self.kernel, data)
         if data.x[known:].min() >= self.t[-1] and new.jitter == self.jitter:
             rows = new.t[known:], new.y[known:], new.noise[known:]
             new.end = Chain(self.kernel, *rows, start=self.end).end

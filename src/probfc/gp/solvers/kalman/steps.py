@@ -41,7 +41,7 @@ def filter_step(
     v = applied(m.mT, -H)
     v[:, 0] += y
     PH = applied(P, H)
-    S = np.maximum(np.einsum("ni,i->n", PH, H), 0) + noise
+    S = np.einsum("ni,i->n", PH, H) + noise
     # K = P Hᵀ / S,  m ← m + K v,  P ← P − K H P
     K = PH / S[:, None]
     m += outer(K, v)
