@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import probfc as pf
+from probfc.examples import scale as scale_example
 from probfc.gp import KISS, Cholesky, ConjugateGradient, Kalman, Minibatch, Sparse
 from probfc.kernels import RBF, Brownian, Constant, Linear, Matern32, Matern52, Periodic
 
@@ -86,7 +87,7 @@ def test_likelihood_and_gradient(solver):
     assert f"({solver.likelihood})" in repr(ours)
 
 
-@every_solver
+@pytest.mark.parametrize("solver", [*DEFAULTS, Minibatch(batch=200)], ids=repr)
 def test_learning_finds_the_exact_optimum(solver):
     x, y = wave(700)
     ours, exact = both(pf.GP(Matern52()), solver, x, y - 0.4 * np.cos(2 * np.pi * x / 1.5))
@@ -168,16 +169,20 @@ def test_condition_reaches_new_ground(solver):
 
 @every_solver
 @pytest.mark.parametrize("noise_std", [1e-4, 1e-6])
-def test_tiny_noise_gives_the_function_or_says_why_not(solver, noise_std):
+def test_tiny_noise_gives_the_function(solver, noise_std):
     x = np.linspace(0, 1, 100)
     kernel = SMOOTH if isinstance(solver, Kalman) else UNIT
-    try:
-        latent = pf.GP(kernel, noise_std, solver=solver).fit(x, np.sin(x)).latent(x)
-    except np.linalg.LinAlgError as error:
-        assert noise_std < 1e-4 and "residual" in str(error)
-    else:
-        assert_allclose(latent.mean, np.sin(x), atol=5 * noise_std)
-        assert (latent.std < 2 * noise_std).all()
+    latent = pf.GP(kernel, noise_std, solver=solver).fit(x, np.sin(x)).latent(x)
+    assert_allclose(latent.mean, np.sin(x), atol=5 * noise_std)
+    assert (latent.std < 3 * noise_std).all()
+
+
+@approximate
+def test_learning_from_data_without_noise(solver):
+    x, _ = wave(300)
+    posterior = pf.GP(RBF(), solver=solver).fit(x, np.sin(x))
+    assert posterior.noise_std < 1e-4
+    assert_allclose(posterior.latent(NEW[1:-1]).mean, np.sin(NEW[1:-1]), atol=1e-3)
 
 
 @pytest.mark.parametrize("solver", DEFAULTS[:-1], ids=repr)
@@ -247,3 +252,11 @@ def test_too_large_is_refused_at_once(solver):
     x = np.arange(1e6)
     with pytest.raises(MemoryError, match="GB.*(Sparse|KISS)"):
         pf.GP(UNIT, 0.1, solver=solver).fit(x, x)
+
+
+def test_scale_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    scale_example.main(sizes=(100, 400))
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if "()  " in line]
+    assert len(rows) == 12 and max(float(row[-1]) for row in rows) < 0.01
+    assert (tmp_path / "scale.png").exists()

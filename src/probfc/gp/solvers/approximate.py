@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 WORST_EXCESS = 0.1
 ROUNDS = 5
-TOLERANCE = 0.02  # nats: steps on many rows are dear, and a gain this small changes no prediction
 
 
 class Approximation(Solution):
@@ -47,15 +46,20 @@ class Approximate(Solver):
         # The objective is smooth only while the points or the grid stay put. So climb with them
         # fixed, and settle them anew if they no longer suit the kernel that the climb has found.
         point, fixed = pilot_estimate(search), copy.copy(search)
+        tolerance = min(1e-6 * len(search.data.y), 0.05)  # nats: steps on many rows are dear
         for _ in range(ROUNDS):
             before = self.solve(*search.problem(point))
             fixed.solver = before.settled
-            point = self.climb(fixed, point)
+            # The last digits of an estimate are not worth climbing.
+            error = before.diagnostics.get("likelihood error", 0.0)
+            point = self.climb(fixed, point, tolerance + error / 4)
+            if before.settled is self:
+                break
             if before.settled.solve(*search.problem(point)).excess <= 2 * before.excess + 1e-3:
                 break
         return point
 
-    def climb(self, search: "Search", start: Array) -> Array:
+    def climb(self, search: "Search", start: Array, tolerance: float) -> Array:
         """The peak near `start`, by L-BFGS."""
         steps = with_progress(itertools.count(), "learning the kernel", search.progress)
         # Every row pins the noise down, but only every wiggle the kernel. Even the axes out.
@@ -67,7 +71,7 @@ class Approximate(Solver):
             return value, unit * slope
 
         bounds = (search.bounds - start[:, None]) / unit[:, None]
-        move, _ = maximize(objective, 0 * start, bounds, TOLERANCE, on_step=lambda: next(steps))
+        move, _ = maximize(objective, 0 * start, bounds, tolerance, on_step=steps.__next__)
         return start + unit * move
 
     def __repr__(self) -> str:
@@ -85,12 +89,14 @@ def good_enough(excess: float, size: int, largest: int) -> bool:
     return excess <= WORST_EXCESS * size / largest
 
 
-def too_coarse(what: str, kernel: Kernel, excess: float, option: str) -> ValueError:
+def too_coarse(
+    what: str, kernel: Kernel, excess: float, option: str, other: str = ""
+) -> ValueError:
     """The refusal of a default that has grown as far as it may."""
     return ValueError(
         f"{what} are too few for {kernel!r} on these data: what they miss is {excess:.2g} times "
-        f"the posterior variance. Use ConjugateGradient() or, on one column, Kalman() with a "
-        f"Matérn kernel; or choose {option} yourself, and accept the approximation that it gives"
+        f"the posterior variance. Use {other}ConjugateGradient() or, on one column, Kalman() with "
+        f"a Matérn kernel; or choose {option} yourself, and accept the approximation that it gives"
     )
 
 

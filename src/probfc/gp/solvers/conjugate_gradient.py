@@ -7,7 +7,6 @@ estimate, because its log determinant is.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,13 +16,9 @@ from probfc.gp.solvers.approximate import require_noise
 from probfc.gp.solvers.implicit import Implicit
 from probfc.gp.solvers.iterative import Iterative, IterativeSolution
 from probfc.gp.solvers.low_rank import product
-from probfc.gp.solvers.pilot import pilot_estimate
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs
-
-if TYPE_CHECKING:
-    from probfc.gp.learning import Search
 
 TILE = 160  # rows and columns: few enough for the kernel's temporaries to stay in cache
 
@@ -69,9 +64,6 @@ class ConjugateGradient(Iterative):
         n = len(data.y)
         K = Tiled(kernel, data.x, eye_array(n, format="csr"), data.noise, self._rank(n))
         return IterativeSolution(self, K, data)
-
-    def learn(self, search: "Search") -> Array:
-        return self.climb(search, pilot_estimate(search))  # there are no points or grid to settle
 
     def _rank(self, n: int) -> int:
         # Pivots cost n rank² and an iteration n², so this spends a few iterations' time on them.

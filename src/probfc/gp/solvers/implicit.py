@@ -14,7 +14,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import solve_lower
-from probfc.gp.solvers.low_rank import NEGLIGIBLE, LowRank, pivoted_cholesky, product
+from probfc.gp.solvers.low_rank import NEGLIGIBLE, ROUNDING, LowRank, pivoted_cholesky, product
 from probfc.kernels import Kernel
 
 
@@ -22,6 +22,10 @@ class Implicit(ABC):
     """K and P as things to multiply by. W is a sparse matrix; a subclass knows how to use G."""
 
     def __init__(self, kernel: Kernel, nodes: Array, W: Any, noise: Array, rank: int) -> None:
+        # K's largest eigenvalue can be its trace, and noise far below that is lost to rounding.
+        least = 10 * ROUNDING * len(noise) * kernel.diagonal(nodes).mean()
+        self.jitter = float(max(least - noise.min(), 0))
+        noise = noise + self.jitter
         self.kernel, self.nodes, self.W, self.noise = kernel, nodes, W, noise[:, None]
         pivots, F, remainder = pivoted_cholesky(kernel, nodes, abs(W).T @ (1 / noise), rank)
         self.precision = (W.T @ W.multiply(1 / self.noise)).tocsr()  # Wᵀ Λ⁻¹ W

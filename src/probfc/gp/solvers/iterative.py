@@ -51,7 +51,7 @@ class IterativeSolution(Approximation):
     settled: Iterative
 
     def __init__(self, solver: Iterative, K: Implicit, data: Data) -> None:
-        self.settled, self.K, self.kernel = solver, K, K.kernel
+        self.settled, self.K, self.kernel, self.jitter = solver, K, K.kernel, K.jitter
         # Where P is K the corrections are zero, and need no probes.
         probes = [] if K.P_is_K else [K.probes(solver.probes, np.random.default_rng(solver.rng))]
         solved = self._solve(np.column_stack([data.y, *probes]))
@@ -66,7 +66,7 @@ class IterativeSolution(Approximation):
             )
             self.gamma = 1 / (1 + misfits.mean() / len(K.U))
 
-        log_P = np.log(2 * np.pi * data.noise).sum() + K.low_rank.log_determinant
+        log_P = np.log(2 * np.pi * K.noise).sum() + K.low_rank.log_determinant
         self.log_likelihood = -0.5 * (np.sum(data.y * self.alpha[:, 0]) + log_P + logs.mean())
         self.diagnostics = {
             "residual": solved.residual,
@@ -83,7 +83,7 @@ class IterativeSolution(Approximation):
         V = K.precision @ K.U.T  # Wᵀ P⁻¹ W = Wᵀ Λ⁻¹ W − V Vᵀ
         by_kernel = K.pullback(np.hstack([K.W.T @ left, -V]), np.hstack([K.W.T @ right, V]))
         trace = len(left) - column_dots(K.U.T, V).sum() + column_dots(K.noise * left, right).sum()
-        return -0.5 * gamma * np.append(by_kernel, 2 * trace)
+        return -0.5 * gamma * np.append(by_kernel, 0.0 if K.jitter else 2 * trace)
 
     def moments(self, x: Array, part: int | None) -> tuple[Array, Array]:
         K, kernel = self.K, self.summand(part)

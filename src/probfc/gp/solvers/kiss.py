@@ -73,7 +73,9 @@ class KISS(Iterative):
         if m < 4**columns:
             raise ValueError(f"grid is {m}, but {columns} columns need {4**columns} nodes or more")
         for_rows = n * (6 * 4**columns + 10 * self.probes)
-        for_nodes = m * 12 * 2**columns + min(m, n * 4**columns) * (5 * self._rank(m) + 7**columns)
+        for_nodes = m * 12 * 2**columns + min(m, n * 4**columns) * (
+            5 * self._rank(m, x) + 7**columns
+        )
         work = f"KISS on {n:,} rows and {m:,} nodes"
         require_memory(for_rows + for_nodes, work, "lower grid=, or use Sparse() or Minibatch()")
         return self
@@ -81,7 +83,7 @@ class KISS(Iterative):
     def solve(self, kernel: Kernel, data: Data) -> IterativeSolution:
         require_noise(self, data)
         grid, excess = self._choose_grid(kernel, data)
-        K = Toeplitz(kernel, grid, data, self._rank(math.prod(grid.shape)))
+        K = Toeplitz(kernel, grid, data, self._rank(math.prod(grid.shape), data.x))
         solution = IterativeSolution(replace(self, grid=grid.shape), K, data)
         solution.excess = excess
         solution.diagnostics |= {"nodes": math.prod(grid.shape), "excess": excess}
@@ -107,10 +109,12 @@ class KISS(Iterative):
             shape[worst] = finer
         if self.grid or good_enough(excess, MOST, MOST):
             return grid, excess
-        raise too_coarse(f"{size:,} grid nodes", kernel, excess, "grid=")
+        raise too_coarse(f"{size:,} grid nodes", kernel, excess, "grid=", "Sparse(), ")
 
-    def _rank(self, nodes: int) -> int:
-        return min(self.rank or int(np.clip(2**23 // nodes, 64, 1024)), nodes)
+    def _rank(self, nodes: int, x: Array) -> int:
+        # The more entries W has, the dearer an iteration, and the more a preconditioner may cost.
+        entries = np.clip(32 * len(x) * 4 ** x.shape[1], 2**21, 2**24)
+        return min(self.rank or int(np.clip(entries // nodes, 64, 1024)), nodes)
 
 
 class Toeplitz(Implicit):

@@ -15,12 +15,12 @@ from scipy.linalg import blas, lapack
 from probfc._checks import Array
 from probfc._linalg import cholesky, inner, solve_lower, with_jitter
 from probfc.kernels import Kernel
-from probfc.kernels.pairs import Pairs
 
 ROUNDING = 1e-14  # a share of a variance that subtraction cannot tell from zero
 # Adding this share of a variance to every covariance changes no result. It keeps their products
 # from underflowing, which makes a processor many times slower.
 LIFT = 1e-60
+POOL = 128
 NEGLIGIBLE = 1e-6  # nats: a remainder, summed over rows in units of noise, that changes nothing
 
 
@@ -70,24 +70,46 @@ def pivoted_cholesky(
     the variance left, summed with weights `precision`. It stops early once that is negligible.
     """
     left = kernel.diagonal(x).copy()
-    floor = ROUNDING * left
-    # Among rows that are level the first wins, so that rounding, and so units, decide nothing.
-    tilt = np.linspace(1 + 1e-4, 1, len(x))
-    F, pivots = np.empty((min(rank, len(x)), len(x))), []
-    for j in range(len(F)):
-        i = int(np.argmax((left - floor) * tilt))
-        row = kernel.evaluate(Pairs.matrix(x[i : i + 1], x))[0][0] + LIFT * left[i]
-        if j:
-            row -= blas.dgemv(1.0, F[:j].T, F[:j, i])
+    floor, lift = ROUNDING * left, LIFT * left.max()
+    F, pivots = np.empty((min(rank, len(x)), len(x))), np.zeros(0, int)
+    while True:
+        # Several pivots at a time, chosen within a pool, let matrix products do the work.
+        done, pool = F[: len(pivots)], _pool(np.maximum(left - floor, 0))
+        known = done.take(pool, axis=1)
+        unexplained = kernel(x[pool]) + lift - product(known.T, known)
+        np.fill_diagonal(unexplained, left[pool])
+        picked, L = _greedy(unexplained, len(F) - len(done))
+        new = whiten(L, kernel(x, x[pool[picked]]) + lift - product(done.T, known[:, picked]))
         # No correlation exceeds 1, but rounding over a tiny pivot can make it seem to.
         limit = np.sqrt(left + floor)
-        F[j] = np.clip(row / (np.sqrt(left[i]) or 1.0), -limit, limit)
-        left = np.maximum(left - F[j] ** 2, 0)
-        pivots.append(i)
+        F[len(done) : len(done) + len(new)] = np.clip(new, -limit, limit, out=new)
+        left = np.maximum(left - column_dots(new, new), 0)
+        pivots = np.append(pivots, pool[picked])
         remainder = float(np.einsum("i,i", np.maximum(left - floor, 0), precision))
-        if remainder <= NEGLIGIBLE:
-            break
-    return np.array(pivots), F[: len(pivots)], remainder
+        if remainder <= NEGLIGIBLE or len(pivots) == len(F):
+            return pivots, F[: len(pivots)], remainder
+
+
+def spread(weights: Array, count: int) -> Array:
+    """Up to `count` indices from all along `weights`, each as likely as its weight."""
+    shares = (np.arange(count) + np.random.default_rng(0).random(count)) / count
+    total = np.cumsum(weights)
+    return np.unique(np.searchsorted(total, shares * total[-1]))
+
+
+def _pool(left: Array) -> Array:
+    """Rows with much variance left, the one with the most among them."""
+    first_of_the_worst = np.argmax(left >= 0.999 * left.max())
+    return np.union1d(spread((left / (left.max() or 1.0)) ** 2, POOL), [first_of_the_worst])
+
+
+def _greedy(A: Array, most: int) -> tuple[Array, Array]:
+    """A's first pivots and their factor. It stops while they are large, which keeps it stable."""
+    # Among rows that are level the first wins, so that rounding, and so units, decide nothing.
+    tilt = np.linspace(1 + 1e-4, 1, len(A))
+    L, order, count, _ = lapack.dpstrf(A * np.outer(tilt, tilt), tol=A.max() / 4, lower=True)
+    picked = order[: np.clip(count, 1, most)] - 1
+    return picked, np.tril(L[: len(picked), : len(picked)]) / tilt[picked, None]
 
 
 def product(A: Array, B: Array) -> Array:

@@ -41,7 +41,7 @@ class Minibatch(Sparse):
     batch : int
         Rows in each step.
     steps : int, optional
-        Left out, enough to see every row, and at least 200.
+        Left out, enough to see every row, and at least 200; or L-BFGS, if one batch holds them all.
     rng : int or Generator
         Shuffles the rows.
 
@@ -65,9 +65,11 @@ class Minibatch(Sparse):
             object.__setattr__(self, "steps", as_count(self.steps, "steps"))
         as_generator(self.rng)
 
-    def climb(self, search: "Search", start: Array) -> Array:
-        """The peak near `start`, by natural-gradient and Adam steps in turn."""
+    def climb(self, search: "Search", start: Array, tolerance: float) -> Array:
+        """The peak near `start`, by a set number of natural-gradient and Adam steps."""
         z, n = cast(Sparse, search.solver).inducing, len(search.data.y)
+        if n <= self.batch and not self.steps:  # one batch holds all rows, so nothing is random
+            return super().climb(search, start, tolerance)
         steps = self.steps or max(200, math.ceil(n / self.batch))
         point, batches = start.copy(), self._batches(n)
         adam, seen = Adam(point), 0

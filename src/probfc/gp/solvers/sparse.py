@@ -24,7 +24,7 @@ from probfc.gp.solvers.approximate import (
     too_coarse,
 )
 from probfc.gp.solvers.bound import bound_gradient, prior_factor, sum_rows
-from probfc.gp.solvers.low_rank import ROUNDING, LowRank, kernel_times, pivoted_cholesky
+from probfc.gp.solvers.low_rank import ROUNDING, LowRank, kernel_times, pivoted_cholesky, spread
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 
@@ -92,11 +92,7 @@ class Sparse(Approximate):
 def sample(order: Array, need: Array, count: int) -> Array:
     """Candidates for `count` points: rows spread along `order`, more where `need` is greater."""
     size = max(2048, 2 * count)
-    if len(order) <= size:
-        return order
-    shares = (np.arange(size) + np.random.default_rng(0).random(size)) / size
-    total = np.cumsum(need[order] + need.mean())
-    return order[np.searchsorted(total, shares * total[-1])]
+    return order if len(order) <= size else order[spread(need[order] + need.mean(), size)]
 
 
 def place(kernel: Kernel, data: Data, candidates: Array, count: int) -> Array:
