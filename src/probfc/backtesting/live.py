@@ -5,6 +5,7 @@ horizon. `update` carries the same backtest on through the new data. So the live
 that `backtest(...).conformalize(method)` would report for the same origins.
 """
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -69,18 +70,21 @@ class Conformalized(Forecaster):
 
     def _fit(self, history: Series, exog: Exog | None) -> "FittedConformalized":
         schedule, method = self.schedule, self.method
-        require_memory(100 * schedule.horizon, f"a horizon of {self.horizon:,}", "shorten it")
-        lags = delays(schedule.horizon, schedule.step)
-        origins = self.origins or self._usual_origins(len(history), lags[-1])
+        longest = math.ceil(schedule.horizon / schedule.step)
+        origins = self.origins or self._usual_origins(len(history), longest)
         require_scores(method, origins)
-        ends = schedule.ends(len(history), origins + lags[-1])
+        ends = schedule.ends(len(history), origins + longest)
+        work = f"calibrating {schedule.horizon:,} steps on {origins:,} origins"
+        require_memory(12 * len(ends) * schedule.horizon, work, "use fewer of either")
         base, made = self._walk(history, ends, exog, method.score)
         states = []
-        for scores, delay in zip(_scores(made, history, exog).T, lags):
+        for scores, delay in zip(
+            _scores(made, history, exog).T, delays(schedule.horizon, schedule.step)
+        ):
             known, warmup = scores[:-delay], method.warmup(delay)
             states.append(method.start(known[:warmup], delay, warmup=warmup))
             feed(states[-1], known[warmup:])
-        return FittedConformalized(self, history, exog, base, states, made[-lags[-1] :], len(ends))
+        return FittedConformalized(self, history, exog, base, states, made[-longest:], len(ends))
 
     def _usual_origins(self, length: int, delay: int) -> int:
         step, needed = self.schedule.step, scores_needed(self.method)

@@ -26,9 +26,9 @@ from probfc.conformal.bands import Band, usual_score
 from probfc.distributions import Distribution, Point, stack
 from probfc.distributions.batch import as_distribution
 from probfc.forecasters import Forecast
-from probfc.series import Series, to_frame
+from probfc.series import Series
 from probfc.series.clock import Clock, read_times
-from probfc.series.tables import split_time
+from probfc.series.tables import split_time, to_frame
 
 Grouping = str | Callable[[Any], Any] | ArrayLike | None
 

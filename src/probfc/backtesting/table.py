@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import Array
-from probfc.series import to_frame
+from probfc.series.tables import to_frame
 
 SHOWN = 60  # a longer table shows only its first and last rows
 

@@ -102,6 +102,6 @@ def _load(name: str, column: str) -> Series:
     text = resources.files(__name__).joinpath(f"{name}.csv").read_text(encoding="utf-8")
     (_, *time), *rest = zip(*csv.reader(text.splitlines()))
     columns = {header: cells for header, *cells in rest}
-    if column not in columns:
+    if column not in list(columns):
         raise ValueError(f"column is {column!r}; choose one of {list(columns)}")
     return Series([float(cell or "nan") for cell in columns[column]], time)

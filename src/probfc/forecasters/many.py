@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any
 
 from probfc._run import map_tasks
-from probfc.series import stack_frames
 from probfc.series.panel import collects
+from probfc.series.tables import stack_frames
 
 Task = Callable[[Any, Any], Any]
 

@@ -11,7 +11,8 @@ from probfc.forecasters.base import require_forecaster
 from probfc.forecasters.many import Results, map_series
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural import StructuralGP
-from probfc.series import as_series, long_frame
+from probfc.series import as_series
+from probfc.series.tables import long_frame
 
 
 def forecast(

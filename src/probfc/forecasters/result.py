@@ -8,8 +8,8 @@ import numpy as np
 
 from probfc._checks import Array, as_levels
 from probfc.distributions import Distribution, Point
-from probfc.series import Series, as_series, to_frame
-from probfc.series.tables import has_dates
+from probfc.series import Series, as_series
+from probfc.series.tables import has_dates, to_frame
 
 # The distribution's methods whose first argument is the outcome.
 SCORES = {"cdf", "covers", "crps", "energy_score", "interval_score", "log_score", "pit", "wis"}

@@ -40,7 +40,7 @@ class Transformed(Forecaster):
 
     def __post_init__(self) -> None:
         require_forecaster(self.forecaster, "forecaster")
-        if self.transform not in TRANSFORMS:
+        if self.transform not in list(TRANSFORMS):
             raise ValueError(f"transform is {self.transform!r}; choose one of {list(TRANSFORMS)}")
 
     def _fit(self, history: Series, exog: Exog | None) -> "FittedTransformed":

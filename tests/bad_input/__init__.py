@@ -1,0 +1,1 @@
+"""The tables behind tests/test_bad_input.py."""
