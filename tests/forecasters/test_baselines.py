@@ -133,3 +133,9 @@ def test_seasonal_naive_repeats_the_last_working_day():
     np.testing.assert_allclose(forecast.median[:15], np.linspace(sales[-1], sales[-9], 17)[1:-1])
     run = pf.backtest(pf.SeasonalNaive(), y, horizon=24, origins=120, step=24)
     assert 0.87 < run.summary()["coverage"] < 0.95
+
+
+def test_a_short_steady_season_is_not_over_covered():
+    noise = np.random.default_rng(1).normal(size=(300, 48))
+    runs = pf.backtest(pf.SeasonalNaive(12), dict(enumerate(noise)), horizon=12, origins=1)
+    assert 0.88 < runs.summary()["coverage"] < 0.94

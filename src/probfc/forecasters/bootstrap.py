@@ -49,10 +49,20 @@ def walk_errors(errors: Array, lag: int, source: Array, members: int, drift: boo
     # n errors hold only n / h separate runs of h steps, so the next may be unlike all of them.
     # Noise whose share of the variance grows as h / n allows for that.
     spread = np.abs(runs - runs.mean(axis=1, keepdims=True)).mean(axis=1)
-    doubt = np.maximum.accumulate(spread) * np.sqrt(DOUBT * (1 + drift) / n * (steps - source))
+    h = (steps - source) / lag * _memory(errors, lag)
+    doubt = np.maximum.accumulate(spread) * np.sqrt(DOUBT * (1 + drift) * h / n)
     runs += doubt[:, None] * noise
     # Each run also counts upside down, which centres the forecast on the rule.
     return np.concatenate([runs, -runs, np.zeros((len(steps), members % 2))], axis=1)
+
+
+def _memory(errors: Array, lag: int) -> float:
+    """How many neighbouring errors count as one: 1 if they are independent, and at most `lag`."""
+    if lag == 1 or not errors.any():
+        return lag
+    e = errors / np.abs(errors).max()
+    rho = e[1:] @ e[:-1] / (e @ e)
+    return min(max((1 + rho) / (1 - rho), 1), lag)  # the sum of rho^|k| over all k
 
 
 def past_runs(values: Array, steps: int, members: int) -> Array:
