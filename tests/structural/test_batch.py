@@ -5,10 +5,8 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import probfc as pf
-from probfc.gp.amplitudes import Search
-from probfc.gp.batch import Batch
-from probfc.gp.factors import lower_inverse, solve_columns
-from probfc.gp.terms import Terms
+from probfc.gp.batch import Batch, Newton, Terms
+from probfc.gp.batch.factors import lower_inverse, solve_columns
 from probfc.kernels import RBF, Brownian, DampedTrend, Linear, Matern12, Periodic, Seasonal
 from probfc.kernels.pairs import Pairs
 
@@ -36,7 +34,7 @@ def data(times):
     return np.column_stack([times, rng.normal(size=len(times))]), rng.normal(size=len(times))
 
 
-TERMS = Terms(*kernels(np.ones(5)), reach=40)
+TERMS = Terms(*kernels(np.ones(5)), np.arange(8.0)[:, None])
 TIMES = {
     "tabled, with gaps": np.delete(np.arange(30.0), [3, 11, 12]),
     "past the table": 3 * np.arange(27.0),
@@ -99,7 +97,7 @@ def test_each_draw_equals_the_ordinary_gp(times):
         )
 
 
-def test_search_finds_the_peak_that_a_general_optimiser_does():
+def test_newton_finds_the_peak_that_a_general_optimiser_does():
     x, y = data(TIMES["tabled, with gaps"])
     centre, spread = np.log(VARIANCES[0]) / 2, np.full(6, 1.5)
 
@@ -110,13 +108,13 @@ def test_search_finds_the_peak_that_a_general_optimiser_does():
         prior = stats.norm(centre, spread).logpdf(theta).sum()
         return -stats.multivariate_normal(cov=K).logpdf(y) - prior
 
-    search = Search(TERMS, x, centre, spread)
+    newton = Newton(TERMS, x, centre, spread)
     np.testing.assert_allclose(
-        -search.derivatives(y)[0], optimize.approx_fprime(centre, loss), atol=1e-4
+        -newton.derivatives(y)[0], optimize.approx_fprime(centre, loss), atol=1e-4
     )
     for _ in range(40):
-        search.step(y)
-    np.testing.assert_allclose(search.theta, optimize.minimize(loss, centre).x, atol=5e-3)
+        newton.step(y)
+    np.testing.assert_allclose(newton.theta, optimize.minimize(loss, centre).x, atol=5e-3)
 
 
 @pytest.mark.parametrize("n", [1, 40, 127, 128])

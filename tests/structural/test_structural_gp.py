@@ -280,3 +280,32 @@ def test_example(tmp_path, monkeypatch, capsys):
     rows = capsys.readouterr().out.split("90% intervals")[1].splitlines()[1:3]
     ours, naive = (float(row.split()[-3]) for row in rows)
     assert ours < naive and (tmp_path / "forecast.png").exists()
+
+
+def test_a_holiday_seen_twice_is_no_outlier():
+    holiday = np.isin(np.arange(405), [100, 300, 402])
+    forecast = fit(100 - 80 * holiday[:400] + noise(400), 7, holiday).forecast(5)
+    np.testing.assert_allclose(forecast.median, 100 - 80 * holiday[400:], atol=3)
+
+
+@pytest.mark.parametrize("periods", [(12,), (52,), (7, 365)], ids=str)
+def test_a_yearly_peak_is_no_outlier(periods):
+    n = 3 * periods[-1]
+    truth = 100 + 60 * (np.arange(n + 5) % periods[-1] == 3)
+    forecast = fit(truth[:n] + noise(n), periods).forecast(5)
+    np.testing.assert_allclose(forecast.median, truth[n:], atol=12)
+
+
+def test_a_holiday_long_ago_still_changes_the_shape_of_the_day():
+    n = 24 * 400
+    holiday = np.isin(np.arange(n + 24) // 24, [20, 110, 200, 290, 400])
+    truth = 10 + 4 * wave(n + 24, 24) * ~holiday
+    forecast = fit(truth[:n] + 0.2 * noise(n), 24, holiday).forecast(24)
+    np.testing.assert_allclose(forecast.median, 10, atol=0.7)
+
+
+def test_update_learns_anew_once_an_exact_line_bends():
+    y = np.r_[np.full(10, 5.5), 5.5 + np.cumsum(noise(40) ** 2)]
+    np.testing.assert_array_equal(
+        fit(y[:10]).update(y).forecast(2).median, fit(y).forecast(2).median
+    )

@@ -21,7 +21,7 @@ from probfc._run import require_memory
 from probfc.distributions import Mixture
 from probfc.forecasters.structural.calibration import MASSES, scale_factors, widening_by_lead
 from probfc.gp.batch import Batch
-from probfc.gp.factors import factor
+from probfc.gp.batch.factors import factor
 
 MARGIN = 1.05  # stands in for doubt about the amplitudes where there is only one draw
 

@@ -10,9 +10,9 @@ from probfc.distributions import Distribution, Normal
 from probfc.forecasters.base import Fitted, require_observed
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural.average import Average
+from probfc.forecasters.structural.design import Design, is_straight
 from probfc.forecasters.structural.inputs import Inputs, recent_and_sparse
 from probfc.forecasters.structural.intermittent import demand_normal
-from probfc.forecasters.structural.parts import Design
 from probfc.forecasters.structural.scales import (
     SUPPORTS,
     Scale,
@@ -66,8 +66,8 @@ class FittedStructuralGP(Fitted):
             rows = np.concatenate([earlier.rows, np.arange(known, len(y))])
             batch = earlier.average.batch.extended(x[known:])
         else:
-            rows = recent_and_sparse(len(y), design.rows_to_forecast)
-            batch = Batch(design.terms, variances, x[rows])
+            rows = recent_and_sparse(x, design.rows_to_forecast)
+            batch = Batch(design.terms.reaching(x), variances, x[rows])
         z, start, unit = standardize(structure.scale(y[rows]))
         z, shocks = (z, []) if structure.intermittent else remove_shocks(batch.factors[0], z)
         average = Average.of(batch, z, design.cycle)
@@ -83,7 +83,9 @@ class FittedStructuralGP(Fitted):
     def _update(self, history: Series, exog: Exog | None) -> Self:
         require_observed(history, 3, self.model)
         support = read_support(history.values, self.model.support)
-        if SUPPORTS.index(support) < SUPPORTS.index(self.support):
+        inputs, design = self.structure.inputs, self.structure.design
+        bent = design.straight and not is_straight(*inputs.observed(history, exog))
+        if bent or SUPPORTS.index(support) < SUPPORTS.index(self.support):
             return self.model._fit(history, exog)  # what was learned cannot hold the new values
         return self.conditioned(self.model, history, exog, self.structure, earlier=self)
 

@@ -47,20 +47,23 @@ class Inputs:
         return self.at(history, exog)[seen], history.values[seen]
 
 
-def recent_and_sparse(n: int, budget: int) -> Array:
-    """At most `budget` of n rows: the latest in full, and ever fewer of the older ones.
+def recent_and_sparse(x: Array, budget: int) -> Array:
+    """At most `budget` rows of x: the latest in full, and ever fewer of the older ones.
 
     A forecast leans on each recent value. Old ones only pin down slow parts, for which a sample
     will do. It is random so that it falls on every phase of every season.
 
-    >>> recent_and_sparse(1000, 9)
+    >>> recent_and_sparse(np.arange(1000.0)[:, None], 9)
     array([  0, ..., 994, 995, 996, 997, 998, 999])
     """
-    if n <= budget:
+    if (n := len(x)) <= budget:
         return np.arange(n)
     recent = 2 * budget // 3
     older = np.arange(1, n - recent)
     # Keeping the smallest of these keys picks each row with a chance in proportion to 1 / age.
     keys = np.random.default_rng(0).random(len(older))[::-1] * (n - older)
+    # An unusual row, such as a holiday, is the only kind that shows its regressor's effect.
+    squares = x[older, 1:] ** 2
+    keys /= np.max(squares / (squares.mean(axis=0) + 1e-30), axis=1, initial=1)
     kept = older[np.argpartition(keys, budget - recent - 1)[: budget - recent - 1]]
     return np.concatenate([[0], np.sort(kept), np.arange(n - recent, n)])

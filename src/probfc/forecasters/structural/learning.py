@@ -10,34 +10,44 @@ from probfc._checks import Array
 from probfc._linalg import solve_lower
 from probfc.forecasters.structural.scales import Scale, standardize
 from probfc.forecasters.structural.shocks import remove_shocks
-from probfc.gp.amplitudes import Search
+from probfc.gp.batch import Newton
 
 MOST_STEPS = 25
 ENOUGH = 1.0  # a step that promises less log probability than this is the last
 DRAWS = 64
+WIDTH = 1.25  # of the cloud of draws, in the prior's deviations
 
 
-def best_scale(search: Search, y: Array, scales: Sequence[Scale], robust: bool) -> Scale:
-    """Take `search` to its peak, on the likeliest scale at each step, and return the last one."""
+def best_scale(newton: Newton, y: Array, scales: Sequence[Scale], robust: bool) -> Scale:
+    """Take `newton` to its peak, and return the scale that suits `y` there."""
+    # The parts get the first chance to explain a jump: one that comes each Christmas is no shock.
+    scale = _climb(newton, y, scales, without_shocks=False)
+    if robust and remove_shocks(newton.L, standardize(scale(y))[0])[1]:
+        return _climb(newton, y, scales, without_shocks=True)
+    return scale
+
+
+def _climb(newton: Newton, y: Array, scales: Sequence[Scale], without_shocks: bool) -> Scale:
+    """Step until little is gained, each time on the scale that is then the most likely."""
     n, candidates = len(y), [standardize(scale(y)) for scale in scales]
     weights = [s.log_weight(y[1:]) - (n - 1) * np.log(c[2]) for s, c in zip(scales, candidates)]
     for _ in range(MOST_STEPS):
-        zs = [remove_shocks(search.L, z)[0] if robust else z for z, _, _ in candidates]
+        zs = [remove_shocks(newton.L, z)[0] if without_shocks else z for z, _, _ in candidates]
         # All scales share L, so their likelihoods differ only in the size of the errors.
-        squares = np.square([solve_lower(search.L, z) for z in zs]).sum(axis=1)
+        squares = np.square([solve_lower(newton.L, z) for z in zs]).sum(axis=1)
         best = int(np.argmax(weights - (n - 1) / 2 * np.log(squares + 1e-30)))
-        if search.step(zs[best]) < ENOUGH:
+        if newton.step(zs[best]) < ENOUGH:
             break
     return scales[best]
 
 
-def draws_around(search: Search) -> Array:
+def draws_around(newton: Newton) -> Array:
     """Log amplitudes, one row a draw: the peak itself, then a cloud between it and the prior.
 
     The peak of a short series is overconfident, and the future seldom quite repeats the past.
     """
-    middle = (search.centre + search.theta) / 2
-    return np.vstack([search.theta, middle + 1.25 * search.spread * _cloud(len(middle))])
+    middle = (newton.centre + newton.theta) / 2
+    return np.vstack([newton.theta, middle + WIDTH * newton.spread * _cloud(len(middle))])
 
 
 @cache

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from probfc.forecasters.base import Forecaster, require_observed
+from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.fitted import FittedStructuralGP, Structure
 from probfc.forecasters.structural.inputs import Inputs, recent_and_sparse
 from probfc.forecasters.structural.intermittent import is_intermittent
 from probfc.forecasters.structural.learning import best_scale, draws_around
-from probfc.forecasters.structural.parts import Design
-from probfc.forecasters.structural.scales import SCALES, SUPPORTS, is_straight, read_support
+from probfc.forecasters.structural.scales import SCALES, SUPPORTS, read_support
 from probfc.forecasters.structural.seasons import seasons_of
-from probfc.gp.amplitudes import Search
+from probfc.gp.batch import Newton
 from probfc.series import Exog, Series
 
 
@@ -54,15 +54,14 @@ class StructuralGP(Forecaster):
         require_observed(history, 3, self)
         support, inputs = read_support(history.values, self.support), Inputs.of(history, exog)
         x, y = inputs.observed(history, exog)
-        straight = is_straight(x[:, 0], y)
-        design = Design.of(x, straight, seasons_of(history, inputs.step), inputs.names)
-        rows = recent_and_sparse(len(y), design.rows_to_learn)
+        design = Design.of(x, y, seasons_of(history, inputs.step), inputs.names)
+        rows = recent_and_sparse(x, design.rows_to_learn)
         recent = history.values[-design.rows_to_forecast :]
         intermittent = support != "real" and is_intermittent(recent, design.seasons)
-        scales = SCALES[:1] if support == "real" or intermittent or straight else SCALES
-        search = Search(design.terms, x[rows], design.centre, design.spread)
+        scales = SCALES[:1] if support == "real" or intermittent or design.straight else SCALES
+        newton = Newton(design.terms, x[rows], design.centre, design.spread)
         # In intermittent demand the jumps are the data, so none is taken for a shock.
-        scale = best_scale(search, y[rows], scales, robust=not intermittent)
-        variances = np.exp(2 * draws_around(search))
+        scale = best_scale(newton, y[rows], scales, robust=not intermittent)
+        variances = np.exp(2 * draws_around(newton))
         structure = Structure(inputs, design, support, intermittent, scale, variances)
         return FittedStructuralGP.conditioned(self, history, exog, structure)

@@ -52,7 +52,7 @@ class Scale:
         return warp(d, "clip") if support == "positive" and not self.roots else d
 
 
-SCALES = (Scale("y", 0, log_prior=-2), Scale("y^½", 1, log_prior=0), Scale("y^¼", 2, log_prior=-1))
+SCALES = (Scale("y", 0, log_prior=-2), Scale("y^½", 1, log_prior=0), Scale("y^¼", 2, log_prior=-4))
 
 
 def standardize(z: Array) -> tuple[Array, float, float]:
@@ -70,9 +70,3 @@ def read_support(values: Array, given: str | None) -> str:
     # From 2⁵³ on every float is whole, which says nothing about the data.
     whole = not (fraction | (values >= 2**53)).any()
     return given or ("real" if negative.any() else "counts" if whole else "positive")
-
-
-def is_straight(t: Array, y: Array) -> bool:
-    """Whether `y` is constant or a line in `t`, but for rounding."""
-    line = np.interp(t, t[[0, -1]], y[[0, -1]])
-    return bool(np.abs(y - line).max() <= 1e-6 * np.ptp(y) + 1e-14 * np.abs(y).max())

@@ -12,7 +12,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import solve_lower
-from probfc.gp.factors import solve_columns
+from probfc.gp.batch.factors import solve_columns
 
 THRESHOLD = 5.0  # the |t| from which a jump is a shock
 SUSPECTS = 12  # how many of the largest errors are examined

@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg import inner, solve_lower
-from probfc.gp.factors import factor, solve_columns
-from probfc.gp.terms import Terms
+from probfc._linalg import grown, inner, solve_lower
+from probfc.gp.batch.factors import factor, solve_columns
+from probfc.gp.batch.terms import Terms
 
 STRIDE = 512  # new inputs predicted at a time, which bounds the memory
 
@@ -25,8 +25,9 @@ class Batch:
     """One GP for each row of `variances`, all measured at `x`.
 
     >>> from probfc.kernels import RBF
-    >>> batch = Batch(Terms([RBF()], [], 0), np.array([[1, 0.25], [1, 1]]), np.zeros((1, 1)))
-    >>> batch.moments(batch.errors(np.ones(1)), np.zeros((1, 1)))[0].round(3)
+    >>> x = np.zeros((1, 1))
+    >>> batch = Batch(Terms([RBF()], [], x), np.array([[1, 0.25], [1, 1]]), x)
+    >>> batch.moments(batch.errors(np.ones(1)), x)[0].round(3)
     array([[0.8],
            [0.5]])
     """
@@ -48,12 +49,8 @@ class Batch:
         """This batch with further rows x. Each factor gains rows too, and is not made anew."""
         if not len(x):
             return self
-        n, factors = len(self.x), []
-        for L, V, K in zip(self.factors, self._whitened(x), self.terms.training(self.variances, x)):
-            longer = np.zeros((n + len(x), n + len(x)), order="F")
-            longer[:n, :n], longer[n:, :n] = L, V.T
-            longer[n:, n:] = factor(K - inner(V, V), K.max())
-            factors.append(longer)
+        blocks = zip(self.factors, self._whitened(x), self.terms.training(self.variances, x))
+        factors = [grown(L, V, factor(K - inner(V, V), K.max())) for L, V, K in blocks]
         batch = replace(self, x=np.vstack([self.x, x]))
         vars(batch)["factors"] = factors
         return batch

@@ -14,13 +14,13 @@ from scipy.linalg import blas
 
 from probfc._checks import Array
 from probfc._linalg import inner, solve_lower
-from probfc.gp.factors import factor, lower_inverse, solve_columns
-from probfc.gp.terms import Terms
+from probfc.gp.batch.factors import factor, lower_inverse, solve_columns
+from probfc.gp.batch.terms import Terms
 
 REACH = 6.0  # how far θ may go from the prior's centre; further on, K is singular in floats
 
 
-class Search:
+class Newton:
     """The climb to the most probable θ under independent normal priors, from their `centre`.
 
     The caller takes the steps, so it may revise y between them with the help of `L`.

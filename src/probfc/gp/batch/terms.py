@@ -28,22 +28,30 @@ class Terms:
 
         k(s, t) = (d(s) + d(t) − γ(|s − t|)) / 2.
 
-    So tables of d and γ at 0, 1, …, `reach` give every matrix at whole times in that range.
+    So tables of d and γ at 0, 1, 2, … give every matrix at whole times. They reach some way
+    past the rows `x`; at other times the kernels are evaluated pair by pair.
 
     >>> from probfc.kernels import Brownian
     >>> x = np.array([[1.0], [2.0]])
-    >>> Terms([Brownian()], [], reach=5).training(np.array([[1.0, 0.5]]), x)
+    >>> Terms([Brownian()], [], x).training(np.array([[1.0, 0.5]]), x)
     array([[[1.5, 1. ],
             [1. , 2.5]]])
     """
 
-    def __init__(self, on_time: Sequence[Kernel], others: Sequence[Kernel], reach: int) -> None:
+    def __init__(self, on_time: Sequence[Kernel], others: Sequence[Kernel], x: Array) -> None:
         on_time = [kernel.with_defaults() for kernel in on_time]
+        self.given = on_time, others
         self.kernels = [k.on(0) for k in on_time] + [k.with_defaults() for k in others]
-        t = np.arange(reach + 1.0)[:, None]
+        last = max(x[-1, 0], 0) if (x[:, 0] % 1 == 0).all() else 0
+        # A table with more entries than there are pairs would save nothing.
+        t = np.arange(min(last + min(last, 2000), len(x) ** 2) + 50.0)[:, None]
         pairs = Pairs(t[None], np.stack([t, 0 * t]))
         self.d, with_zero = np.stack([kernel.evaluate(pairs)[0] for kernel in on_time], axis=1)
         self.gamma = self.d[:, :1] + self.d - 2 * with_zero
+
+    def reaching(self, x: Array) -> "Terms":
+        """These terms, with new tables if the rows `x` have moved on past the old ones."""
+        return self if self._tabled(x) else Terms(*self.given, x)
 
     def between(self, variances: Array, x1: Array, x2: Array) -> Array:
         """The latent covariance for each row of `variances`, shaped (sets, len(x1), len(x2))."""
