@@ -24,7 +24,7 @@ PACKAGE = Path(__file__).parents[1] / "src" / "probfc"
 class Source(SphinxRole):
     def run(self):
         if not (PACKAGE / self.text).is_file():
-            return [], [self.inliner.reporter.error(f"no source file {self.text}", line=self.lineno)]
+            raise FileNotFoundError(f"{self.env.docname} links to {self.text}, which is gone")
         page = "../" * self.env.docname.count("/") + f"source/{self.text}.html"
         return [nodes.reference("", "", nodes.literal(text=self.text), refuri=page)], []
 

@@ -20,7 +20,7 @@ LAYERS = [
     {"forecasters"},
     {"backtesting"},
     {"datasets", "plot"},
-    {"exercises", "examples", "interactive", "__init__"},
+    {"exercises", "examples", "interactive"},
 ]
 ROW = {name: row for row, names in enumerate(LAYERS) for name in names}
 ROOT = Path(probfc.__file__).parent
@@ -40,10 +40,10 @@ def test_imports_come_from_above(path):
     own = path.relative_to(ROOT).parts[0].removesuffix(".py")
     for module in imported_modules(path):
         package, other, *_ = [*module.split("."), "__init__"]
-        if package == "probfc" and other != own:
+        if package == "probfc" and own not in (other, "__init__"):
             # The plumbing shares `_checks`, and the last layer uses the package as users do.
-            assert ROW[other] < ROW[own] or other in ("_checks", "__init__"), module
-            assert other != "__init__" or ROW[own] == len(LAYERS) - 1, module
+            above = ROW.get(other, len(LAYERS) - 2) < ROW[own]
+            assert above or other == "_checks", module
 
 
 def test_import_is_light():

@@ -78,6 +78,12 @@ def test_like_terms_take_different_jobs():
     assert slow.lengthscale > 5 * fast.lengthscale
 
 
+def test_a_spectral_mixture_finds_the_sunspot_cycle():
+    y = np.sqrt(pf.datasets.sunspots().values[:200])
+    fit = pf.GP(SpectralMixture(components=2)).fit(np.arange(200), y)
+    assert_allclose(fit.kernel.period[0], 11, rtol=0.03)
+
+
 def test_a_level_far_from_zero():
     ramp = pf.GP(Brownian(), mean=0.0).fit(T, 100 + T)
     assert_allclose(ramp.latent([0.5, 15]).mean, [100.5, 115], atol=0.2)

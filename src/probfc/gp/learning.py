@@ -19,7 +19,7 @@ from probfc.kernels import Kernel
 from probfc.kernels.parameters import Guess
 
 LARGE = 3000  # beyond these rows, the likelihood at the starts is enough to choose among them
-TRIAL = 6  # steps from each start
+TRIAL = 8  # steps from each start
 TOLERANCE = 1e-4  # nats: a likelihood ratio this near 1 changes no prediction
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 from probfc.kernels.kernel import Kernel
-from probfc.kernels.parameters import Guess, Parameter, as_parameter, show_given
+from probfc.kernels.parameters import Guess, Parameter, as_parameter, entries, show_given
 from probfc.kernels.starts import Scales
 
 
@@ -35,12 +35,12 @@ class Formula(Kernel):
         return [
             (f"{type(self).__name__}.{name}", entry)
             for name in self.learnable
-            for entry in _entries(getattr(self, name))
+            for entry in entries(getattr(self, name))
         ]
 
     def with_values(self, values: Iterator[Parameter]) -> Self:
         changes = {
-            name: _from_entries([next(values) for _ in _entries(getattr(self, name))])
+            name: _from_entries([next(values) for _ in entries(getattr(self, name))])
             for name in self.learnable
         }
         return self._with(**changes)
@@ -50,7 +50,7 @@ class Formula(Kernel):
             return self
         changes = {}
         for name, guess in self.guesses(scales).items():
-            guesses, given = _entries(guess), getattr(self, name)
+            guesses, given = entries(guess), getattr(self, name)
             if given is None:
                 changes[name] = _from_entries(guesses)
             elif isinstance(given, tuple):
@@ -90,9 +90,5 @@ class Formula(Kernel):
         return f"{type(self).__name__}({', '.join(show_given(values))})"
 
 
-def _entries(value: Parameter) -> tuple[Parameter, ...]:
-    return value if isinstance(value, tuple) else (value,)
-
-
-def _from_entries(entries: Any) -> Parameter:
-    return tuple(entries) if len(entries) > 1 else entries[0]
+def _from_entries(values: Any) -> Parameter:
+    return tuple(values) if len(values) > 1 else values[0]

@@ -99,6 +99,11 @@ def as_parameter(value: Any, name: str, *, or_zero: bool = False) -> Parameter:
     return as_positive(value, name, or_zero=or_zero)
 
 
+def entries(value: Parameter) -> tuple[Parameter, ...]:
+    """A parameter as a tuple, however many entries it has."""
+    return value if isinstance(value, tuple) else (value,)
+
+
 def show(value: Any) -> str:
     """A parameter as it appears in a repr."""
     if isinstance(value, tuple):
@@ -108,4 +113,5 @@ def show(value: Any) -> str:
 
 def show_given(values: dict[str, Any]) -> list[str]:
     """`name=value` for each value that was not left out."""
-    return [f"{name}={show(value)}" for name, value in values.items() if value is not None]
+    given = (name for name in values if any(entry is not None for entry in entries(values[name])))
+    return [f"{name}={show(values[name])}" for name in given]

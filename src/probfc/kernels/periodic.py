@@ -11,7 +11,7 @@ from probfc._checks import Array, as_count
 from probfc.kernels.formula import Formula
 from probfc.kernels.kernel import Pullback
 from probfc.kernels.pairs import Pairs, dot
-from probfc.kernels.parameters import Free, Guess, Parameter
+from probfc.kernels.parameters import Guess, Parameter
 from probfc.kernels.starts import Scales
 
 
@@ -99,10 +99,11 @@ class Periodic(Formula):
 
     def guesses(self, scales: Scales) -> dict[str, Any]:
         self.require_one_column(scales.x.shape[1])
-        guesses = {"amplitude": scales.amplitude(), "lengthscale": Guess((1.0,), 1e-3, 1e3)}
-        if self.period is None or isinstance(self.period, Free):
-            guesses["period"] = scales.period(self.period)
-        return guesses
+        return {
+            "amplitude": scales.amplitude(),
+            "lengthscale": Guess((1.0,), 1e-3, 1e3),
+            "period": scales.period(self.period),
+        }
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -157,9 +158,9 @@ class SpectralMixture(Formula):
         each = [
             replace(scales, rank=rank, rivals=self.components) for rank in range(self.components)
         ]
-        periods = self.per_feature("period", self.components)
-        return {
-            "amplitude": (scales.amplitude(),) * self.components,
-            "lengthscale": scales.lengthscales() * self.components,
-            "period": tuple(own.period(given) for own, given in zip(each, periods)),
-        }
+        given = self.per_feature("period", self.components)
+        periods = tuple(map(Scales.period, each, given))
+        # The strongest wave should last. Weaker ones may be needed for what is left, however brief.
+        lengthscales = tuple(replace(scales, slow=not own.rank).lengthscales()[0] for own in each)
+        amplitudes = (scales.amplitude(per=self.components**0.5),) * self.components
+        return {"amplitude": amplitudes, "lengthscale": lengthscales, "period": periods}

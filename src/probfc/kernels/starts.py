@@ -36,7 +36,7 @@ class Scales:
         """
         features = self.x.shape[1]
         shares = np.linspace(0, 1, 4)
-        shares = shares / 3 if self.slow else (self.rank + shares) / self.rivals
+        shares = shares / 2 if self.slow else (self.rank + shares) / self.rivals
         guesses = []
         for column in self.x.T:
             span, gap = _span_and_gap(column)
@@ -52,7 +52,8 @@ class Scales:
         span, gap = _span_and_gap(times)
         free = given if isinstance(given, Free) else Free()
         bounds, count = free.bounds or (0, span / 1.5), max(self.rivals, 2)
-        peaks = [free.start] if free.start else likely_periods(times, self.y, gap, bounds, count)
+        start = given if isinstance(given, float) else free.start
+        peaks = [start] if start else likely_periods(times, self.y, gap, bounds, count)
         peaks = np.roll(peaks or [span], -self.rank).tolist()
         # A period that is off by a share period / span loses one whole cycle over the data.
         return Guess(tuple(peaks), gap / 10, span * 1e3, stride=min(peaks[0] / span, 0.5))

@@ -145,7 +145,7 @@ class Chain:
         with np.errstate(all="ignore"):
             m, P = self.past
             return all(
-                (step.S >= 0.99 * noise).all()
+                (0.99 * noise <= step.S).all()
                 for group in self.groups
                 for step, noise in zip(self.filter(group, m[group], P[group]), self.noise[:, group])
             )
