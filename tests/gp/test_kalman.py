@@ -60,6 +60,17 @@ def test_equals_cholesky_at_any_short_length(kernel, n, on_grid, seed):
     assert_equals_cholesky(kernel, n, on_grid, seed)
 
 
+@pytest.mark.parametrize("n", [500, 723])
+@pytest.mark.parametrize("kernel", KERNELS[:6], ids=repr)
+def test_equals_cholesky_on_an_even_grid(kernel, n):
+    t = 8 + np.arange(n) / 30
+    y = np.sin(t) + np.random.default_rng(n).normal(0, 0.3, n)
+    ours, exact = (pf.GP(kernel, 0.3, solver=s).fit(t, y) for s in (Kalman(), Cholesky()))
+    assert ours._solution.even
+    for a, b in zip(answers(ours, [40, 41]), answers(exact, [40, 41])):
+        assert_allclose(a, b, atol=1e-8 * np.abs(b).max())
+
+
 def test_equals_cholesky_in_several_groups_of_stretches(monkeypatch):
     monkeypatch.setattr("probfc.gp.solvers.kalman.chain.CACHE", 2000)
     assert_equals_cholesky(KERNELS[5], 300, False, 0)
@@ -105,7 +116,7 @@ def test_variance_before_the_data_when_the_prior_dwarfs_the_noise():
     + [(KERNELS[1] + SEASON * KERNELS[0], True), (SEASON, False), (LINE, False)],
 )
 def test_the_steady_gain_changes_nothing(kernel, settles):
-    t, y = np.arange(20_011) / 7, np.random.default_rng(0).normal(size=20_011)
+    t, y = np.arange(70_011) / 7, np.random.default_rng(0).normal(size=70_011)
     steady, full = (pf.GP(kernel, 0.4, 0.0).fit(t, y) for _ in range(2))
     full.gradient()  # runs the whole filter, and keeps its likelihood
     assert_allclose(steady.log_marginal_likelihood, full.log_marginal_likelihood, rtol=1e-11)

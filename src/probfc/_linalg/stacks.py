@@ -21,7 +21,9 @@ def order_for(rows: int) -> Literal["C", "F"]:
 
 def times(A: Array, B: Array) -> Array:
     """A @ B."""
-    return np.einsum("nij,njk->nik", A, B, order="F") if A.shape[1] <= TINY else A @ B
+    if A.shape[1] > TINY or len(A) == len(B) == 1:
+        return A @ B
+    return np.einsum("nij,njk->nik", A, B, order="F")
 
 
 def applied(A: Array, v: Array) -> Array:
@@ -31,7 +33,7 @@ def applied(A: Array, v: Array) -> Array:
 
 def outer(u: Array, v: Array) -> Array:
     """u vᵀ for stacks of vectors."""
-    return np.einsum("...i,...j->...ij", u, v, order=order_for(u.shape[-1]))
+    return np.einsum("...i,...j->...ij", u, v, order=order_for(u.shape[1]) if len(u) > 1 else "C")
 
 
 def total(A: Array, B: Array) -> float:

@@ -20,7 +20,6 @@ from probfc.kernels.parameters import Guess
 
 LARGE = 3000  # beyond these rows, the likelihood at the starts is enough to choose among them
 TRIAL = 8  # steps from each start
-TOLERANCE = 1e-4  # nats: a likelihood ratio this near 1 changes no prediction
 
 
 @dataclass(eq=False)
@@ -99,8 +98,8 @@ class Search:
     def climb(self) -> Array:
         """The highest point that L-BFGS reaches from the starts."""
         ticks = with_progress(itertools.count(), "learning the kernel", self.progress)
-        # Rounding in the likelihood grows with the rows, and must not keep the search going.
-        tolerance = max(TOLERANCE, 1e-7 * len(self.data.y))
+        # In nats. A gain this small changes no prediction, and more rows make each step dearer.
+        tolerance = float(np.clip(1e-6 * len(self.data.y), 1e-4, 0.02))
 
         def ascend(start: Array, steps: int = 500) -> tuple[Array, float]:
             return maximize(self.objective, start, self.bounds, tolerance, steps, ticks.__next__)

@@ -1,7 +1,8 @@
 """The exact GP on one column in O(n), as a Kalman filter and smoother.
 
-Read `steps.py` for the textbook recursions, `chain.py` and `join.py` for how many stretches of the
-series run through them side by side, and `solver.py` for how they answer a GP's questions.
+Read `steps.py` for the textbook recursions, and `solver.py` for how they answer a GP's questions.
+The rest is speed: `chain.py` runs many stretches of the series through those steps side by side,
+`join.py` and `stretches.py` link them, and `even.py` and `steady.py` save work on an even grid.
 """
 
 from probfc.gp.solvers.kalman.solver import Kalman

@@ -7,35 +7,27 @@ carrying it through the joins.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg.stacks import order_for, outer, times
+from probfc._linalg.stacks import order_for
 from probfc.gp.solvers.kalman import join
 from probfc.gp.solvers.kalman.steps import (
     Filtered,
     Smoothed,
     filter_step,
+    log_density,
     smoother_step,
     step_back,
     step_gradient,
 )
+from probfc.gp.solvers.kalman.stretches import State, Stretches
 from probfc.gp.solvers.kalman.transitions import transitions_for
 from probfc.kernels import Kernel
-from probfc.kernels.state_space import state_space
 
 CACHE = 2**15  # the entries in one stack of matrices, for a step's work to stay in cache
-
-
-class State(NamedTuple):
-    """The state's distribution at a time, given the data up to it. m and P are stacks of one."""
-
-    t: float
-    m: Array
-    P: Array
 
 
 class Visit(NamedTuple):
@@ -48,7 +40,7 @@ class Visit(NamedTuple):
     F: Array
 
 
-class Chain:
+class Chain(Stretches):
     """Sorted rows laid out as (step, stretch). A stretch also ends before each of `cuts`."""
 
     def __init__(
@@ -60,11 +52,8 @@ class Chain:
         start: State | None = None,
         cuts: Array | None = None,
     ) -> None:
-        first = np.array([start.t if start else t[0]])
-        self.prior = state_space(kernel, first, np.zeros(1))
-        self.H, d = self.prior.H, len(self.prior.H)
-        self.start = start or State(t[0], np.zeros((1, d, 1)), self.prior.P)
-
+        super().__init__(kernel, t, start)
+        d = len(self.H)
         # This length balances Python's cost for each step against the cost of each join.
         length = int(np.clip(np.sqrt(len(t) * (1.5 + d**2 / 8) / 150), 1, 128))
         length = length if cuts is None else min(length, len(t) // len(cuts))
@@ -75,9 +64,8 @@ class Chain:
         self.real, self.rows = rows < self.ends, np.minimum(rows, self.ends - 1)
         self.y, self.noise = y[self.rows], np.where(self.real, noise[self.rows], np.inf)
         self.transitions = transitions_for(
-            kernel, np.append(first, t), self.rows, self.prior.invariant
+            kernel, np.append(self.start.t, t), self.rows, self.prior.invariant
         )
-        self.t_end = t[-1]
 
         groups = np.array_split(self.ends, 1 + len(self.ends) * d**2 // (2 * CACHE))
         edges = np.cumsum([0] + [len(group) for group in groups if len(group)])
@@ -90,11 +78,14 @@ class Chain:
     def filter(self, group: slice, m: Array, P: Array) -> Iterator[Filtered]:
         """Each step of a group of stretches, from the states that they start in."""
         for i, (y, noise) in enumerate(zip(self.y[:, group], self.noise[:, group])):
-            step = filter_step(m, P, *self.transitions.at((i, group)), self.H, y, noise)
+            step = filter_step(m, P, *self.transitions.at((i, group)), self.H, y[:, None], noise)
             m, P = step.m, step.P
             yield step
 
-    def summarize(self, group: slice) -> Array:
+    def summarize(self) -> Iterator[Array]:
+        return map(self._summarize, self.groups)
+
+    def _summarize(self, group: slice) -> Array:
         """The first pass. From an unknown start s the mean is b + A s, so filter m = [b | A]."""
         count, d = group.stop - group.start, len(self.H)
         m, P = (np.zeros((count, d, k), order=order_for(d)) for k in (d + 1, d))
@@ -108,31 +99,6 @@ class Chain:
         return join.pack(
             step.m[..., 1:], step.P, squares[:, 1:, 1:], step.m[..., :1], -squares[:, 1:, :1]
         )
-
-    @cached_property
-    def summaries(self) -> Array:
-        """The summary of the start, and then of each stretch."""
-        start = join.known_state(self.start.m, self.start.P)
-        stacked = np.concatenate([start, *map(self.summarize, self.groups)])
-        return np.asarray(stacked, order=order_for(len(self.H)))
-
-    @cached_property
-    def past(self) -> tuple[Array, Array]:
-        """m and P at the start of each stretch, and at the very end."""
-        _, P, _, m, _ = join.unpack(join.accumulate(self.summaries))
-        return m, P
-
-    @cached_property
-    def future(self) -> tuple[Array, Array]:
-        """η and J of all that follows the start of each stretch, and the very end."""
-        later = np.concatenate([join.accumulate_back(self.summaries[1:]), 0 * self.summaries[:1]])
-        _, _, J, _, eta = join.unpack(later)
-        return eta, J
-
-    @property
-    def end(self) -> State:
-        """The state after the last row."""
-        return State(self.t_end, *(stack[-1:].copy() for stack in self.past))
 
     def log_likelihood(self) -> float:
         """The second pass."""
@@ -153,11 +119,10 @@ class Chain:
     def smooth(self) -> Iterator[Visit]:
         """Filter each group of stretches forward, and visit its steps in reverse."""
         (m, P), (eta, J) = self.past, self.future
-        # What follows a stretch, as the slope and curvature at the state that it ends in.
-        r_end, N_end = join.shrunk(J[1:], P[1:], eta[1:] - times(J[1:], m[1:]), J[1:])
+        r_end, N_end = join.pull(m[1:], P[1:], eta[1:], J[1:])
         for group in self.groups:
             steps = list(self.filter(group, m[group], P[group]))
-            r, N = r_end[group, :, 0], (N_end[group] + N_end[group].mT) / 2
+            r, N = r_end[group], (N_end[group] + N_end[group].mT) / 2
             while steps:
                 step, place = steps.pop(), (len(steps), group)
                 before = (steps[-1].m, steps[-1].P) if steps else (m[group], P[group])
@@ -166,7 +131,6 @@ class Chain:
                 r, N = step_back(smoothed.r, smoothed.N, F)
 
     def log_likelihood_and_gradient(self) -> tuple[float, Array]:
-        """The gradient is in the kernel's parameters, and then in the noise's deviation."""
         value, by_kernel, by_noise = 0.0, np.zeros(1), 0.0
         for visit in self.smooth():
             r, N, alpha, precision = visit.smoothed
@@ -174,14 +138,8 @@ class Chain:
             dF, dQ = step_gradient(r, N, visit.F, *visit.before)
             by_kernel = by_kernel + self.transitions.share(visit.place, dF, dQ)
             noise = self.noise[visit.place]
-            by_noise += np.sum((alpha**2 - precision) * np.where(noise < np.inf, noise, 0))
+            by_noise += np.sum((alpha[:, 0] ** 2 - precision) * np.where(noise < np.inf, noise, 0))
             if visit.place == (0, self.groups[0]):
-                dP = (outer(r[:1], r[:1]) - N[:1]) / 2  # the first step takes no time
-        by_kernel = self.transitions.gradient(by_kernel) + self.prior.pullback(0 * dP, 0 * dP, dP)
+                dP = dQ[:1]  # the first step takes no time, so its Q adds to the prior's P
+        by_kernel = self.transitions.gradient(by_kernel) + self.prior_gradient(dP)
         return value, np.append(by_kernel, by_noise)
-
-
-def log_density(step: Filtered) -> float:
-    """Σ log N(v; 0, S) over the rows of a step that were observed."""
-    log_S = np.log(2 * np.pi * step.S)
-    return -0.5 * float(np.sum(step.v[:, 0] ** 2 / step.S + log_S, where=log_S < np.inf))

@@ -72,3 +72,8 @@ def accumulate(summaries: Array, join: Callable[[Array, Array], Array] = join) -
 def accumulate_back(summaries: Array) -> Array:
     """For each stretch, the summary of everything from its start on."""
     return accumulate(summaries[::-1], lambda later, earlier: join(earlier, later))[::-1]
+
+
+def pull(m: Array, P: Array, eta: Array, J: Array) -> list[Array]:
+    """The smoother's r and N for a state N(m, P), from the η and J of what follows it."""
+    return shrunk(J, P, eta - times(J, m), J)

@@ -12,12 +12,15 @@ import numpy as np
 from probfc._checks import Array
 from probfc._linalg import with_jitter
 from probfc._run import require_memory
-from probfc.gp.solvers.kalman.chain import Chain, State
+from probfc.gp.solvers.kalman.chain import Chain
+from probfc.gp.solvers.kalman.even import Even
 from probfc.gp.solvers.kalman.join import shrunk, unpack
 from probfc.gp.solvers.kalman.steady import steady_log_likelihood
+from probfc.gp.solvers.kalman.stretches import State, Stretches
 from probfc.gp.solvers.solver import Data, Solution, Solver
 from probfc.kernels import Kernel
-from probfc.kernels.state_space import NoStateSpace, reading
+from probfc.kernels.pairs import is_even
+from probfc.kernels.state_space import NoStateSpace, reading, state_space
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,10 @@ class Kalman(Solver):
         # The data shrink P from the prior's variance to about noise / n. Only if that is by very
         # many digits can rounding spoil it, and only then is it worth a pass to check.
         if data.noise.min() > variance * max(1e-9, 1e-14 * len(data.y)):
-            return KalmanSolution(kernel, data, 0.0)
+            return KalmanSolution(kernel, data)
 
         def attempt(jitter: float) -> KalmanSolution:
-            solution = KalmanSolution(kernel, data, jitter)
+            solution = KalmanSolution(kernel, data, jitter, delicate=True)
             if not solution.chain().is_stable():
                 raise np.linalg.LinAlgError
             return solution
@@ -65,8 +68,10 @@ class Kalman(Solver):
 class KalmanSolution(Solution):
     """The rows in order of time. Each question runs the passes that it needs."""
 
-    def __init__(self, kernel: Kernel, data: Data, jitter: float) -> None:
-        self.kernel, self.jitter, t = kernel, jitter, data.x[:, 0]
+    def __init__(
+        self, kernel: Kernel, data: Data, jitter: float = 0.0, delicate: bool = False
+    ) -> None:
+        self.kernel, self.jitter, self.delicate, t = kernel, jitter, delicate, data.x[:, 0]
         self.order = slice(None) if (t[1:] >= t[:-1]).all() else np.argsort(t, kind="stable")
         x, self.y, noise = data.rows(self.order)
         self.t, self.noise = x[:, 0], noise + jitter if jitter else noise
@@ -76,27 +81,41 @@ class KalmanSolution(Solution):
         return Chain(self.kernel, self.t, self.y, self.noise)
 
     @cached_property
+    def even(self) -> bool:
+        """Whether the series is long and all of its steps are alike."""
+        return (
+            len(self.t) >= 500
+            and not self.delicate
+            and is_even(self.t[:500])
+            and is_even(self.t)
+            and np.ptp(self.noise) == 0
+            and state_space(self.kernel, self.t[:1], np.zeros(1)).invariant
+        )
+
+    def stretches(self) -> Stretches:
+        """The chain over the data, in its cheapest form."""
+        return (Even if self.even else Chain)(self.kernel, self.t, self.y, self.noise)
+
+    @cached_property
     def log_likelihood(self) -> float:  # type: ignore[override]
-        steady = steady_log_likelihood(self.kernel, self.t, self.y, self.noise)
-        return self.chain().log_likelihood() if steady is None else steady
+        steady = self.even and steady_log_likelihood(self.kernel, self.t, self.y, self.noise)
+        return steady or self.stretches().log_likelihood()
 
     @cached_property
     def end(self) -> State:
         """The state after the last row: all that a forecast needs."""
-        return self.chain().end
+        return self.stretches().end
 
     def gradient(self) -> Array:
-        self.log_likelihood, gradient = self.chain().log_likelihood_and_gradient()
+        self.log_likelihood, gradient = self.stretches().log_likelihood_and_gradient()
         return gradient
 
     def moments(self, x: Array, part: int | None) -> tuple[Array, Array]:
         h, answers = self._reading(part), []
         for block in np.array_split(x[:, 0], 1 + len(x) * (len(h) + 2) ** 2 // 2**22):
             chain, at = self._with_queries(block)
-            (m, P), (eta, J) = ([a[at] for a in side] for side in (chain.past, chain.future))
-            # The past says N(m, P), and the future multiplies it by exp(ηᵀ s − ½ sᵀ J s).
-            shift, P = shrunk(P, J, P @ (eta - J @ m), P)
-            answers.append([(m + shift)[..., 0] @ h, P @ h @ h])
+            m, P = chain.smoothed(at)
+            answers.append([m[..., 0] @ h, P @ h @ h])
         mean, variance = np.hstack(answers)
         return mean, variance
 
@@ -104,8 +123,8 @@ class KalmanSolution(Solution):
         # Given all the data the states are still a Markov chain, s′ = G s + noise. So the
         # covariance of the state with each earlier query is carried forward by G.
         h, (chain, at) = self._reading(part), self._with_queries(x[:, 0])
-        (A, C, *_), P, J = unpack(chain.summaries), chain.past[1], chain.future[1]
-        G, with_own_state = shrunk(C, J, A)[0], shrunk(P, J, P)[0] @ h
+        (A, C, *_), J = unpack(chain.summaries), chain.future[1]
+        G, with_own_state = shrunk(C, J, A)[0], chain.smoothed(slice(None))[1] @ h
         carried, lower, k = np.zeros((len(h), len(x))), np.zeros((len(x), len(x))), 0
         for j, is_query in enumerate(np.isin(np.arange(at.max() + 1), at)):
             carried[:, :k] = G[j] @ carried[:, :k]
@@ -119,7 +138,8 @@ class KalmanSolution(Solution):
         chain = self.chain()
         alpha, diagonal = np.empty((2, *chain.rows.shape))
         for visit in chain.smooth():
-            alpha[visit.place], diagonal[visit.place] = visit.smoothed[2:]
+            alpha[visit.place] = visit.smoothed.alpha[:, 0]
+            diagonal[visit.place] = visit.smoothed.precision
         given_order = np.argsort(np.arange(len(self.t))[self.order])
         return chain.by_row(alpha)[given_order], chain.by_row(diagonal)[given_order]
 

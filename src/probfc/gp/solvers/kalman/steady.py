@@ -14,7 +14,6 @@ from probfc._checks import Array
 from probfc.gp.solvers.kalman.chain import Chain
 from probfc.gp.solvers.kalman.steps import filter_step
 from probfc.kernels import Kernel
-from probfc.kernels.pairs import is_even
 from probfc.kernels.state_space import state_space
 
 HEAD = 1024  # rows in which the gain must settle
@@ -22,20 +21,17 @@ BLOCK = 32
 
 
 def steady_log_likelihood(kernel: Kernel, t: Array, y: Array, noise: Array) -> float | None:
-    """The log likelihood, or None if the series is short or uneven or its gain does not settle."""
-    if len(t) < 16 * HEAD or not is_even(t[:HEAD]) or not is_even(t) or np.ptp(noise) > 0:
+    """The log likelihood, for even steps and equal noise, or None if the gain does not settle."""
+    if len(t) < 64 * HEAD:
         return None
     split = HEAD + len(t) % BLOCK
     head = Chain(kernel, t[:split], y[:split], noise[:split])
     (_, m, P), halfway = head.end, head.past[1][len(head.ends) // 2]
     deviation = np.sqrt(np.abs(np.diag(P[0])))
-    if (
-        not head.prior.invariant
-        or (abs(P - halfway) > 1e-11 * np.outer(deviation, deviation)).any()
-    ):
+    if (abs(P - halfway) > 1e-11 * np.outer(deviation, deviation)).any():
         return None
     H, F, Q, *_ = state_space(kernel, t[:1], np.array([(t[-1] - t[0]) / (len(t) - 1)]))
-    step = filter_step(m, P, F, Q, H, y[:1], noise[:1])
+    step = filter_step(m, P, F, Q, H, y[:1, None], noise[:1])
     v, S = _errors(y[split:], m[0, :, 0], F[0], H, step.K[0]), step.S[0]
     return (
         head.log_likelihood() - (np.einsum("ij,ij", v, v) / S + v.size * np.log(2 * np.pi * S)) / 2

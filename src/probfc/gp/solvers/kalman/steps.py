@@ -20,7 +20,7 @@ from probfc._linalg.stacks import applied, outer, times
 class Filtered(NamedTuple):
     """The state after an observation, with that observation's error v, its variance S and gain K.
 
-    m has columns. The first is the mean. Any others go through the same equations with y = 0.
+    P, S and K do not depend on y. So m and v may have several columns, each a series of its own.
     """
 
     m: Array
@@ -33,13 +33,13 @@ class Filtered(NamedTuple):
 def filter_step(
     m: Array, P: Array, F: Array, Q: Array, H: Array, y: Array, noise: Array
 ) -> Filtered:
-    """Move the state on to the next time, and correct it by the observation there."""
+    """Move the state on, and correct it by y. Any columns of m beyond those of y observe 0."""
     # m ← F m,  P ← F P Fᵀ + Q
     m, P = times(F, m), times(times(F, P), F.mT)
     P += Q
     # v = y − H m,  S = H P Hᵀ + σ²
     v = applied(m.mT, -H)
-    v[:, 0] += y
+    v[:, : y.shape[1]] += y
     PH = applied(P, H)
     S = np.einsum("ni,i->n", PH, H) + noise
     # K = P Hᵀ / S,  m ← m + K v,  P ← P − K H P
@@ -62,19 +62,25 @@ def smoother_step(r: Array, N: Array, H: Array, step: Filtered) -> Smoothed:
     """Add one observation to what the future says (the modified Bryson-Frazier smoother)."""
     # α = v / S − Kᵀ r,  D = 1 / S + Kᵀ N K
     NK = applied(N, step.K)
-    alpha = step.v[:, 0] / step.S - np.einsum("ni,ni->n", step.K, r)
+    alpha = step.v / step.S[:, None] - applied(r.mT, step.K)
     D = 1 / step.S + np.einsum("ni,ni->n", step.K, NK)
     # r ← r + Hᵀ α,  N ← (I − K H)ᵀ N (I − K H) + Hᵀ H / S
     half = outer(NK - D[:, None] * (H / 2), H)
-    return Smoothed(r + alpha[:, None] * H, N - half - half.mT, alpha, D)
+    return Smoothed(r + H[:, None] * alpha[:, None, :], N - half - half.mT, alpha, D)
 
 
 def step_back(r: Array, N: Array, F: Array) -> tuple[Array, Array]:
     """Carry r and N back to the time before: r ← Fᵀ r, N ← Fᵀ N F."""
-    return applied(F.mT, r), times(F.mT, times(N, F))
+    return times(F.mT, r), times(F.mT, times(N, F))
 
 
 def step_gradient(r: Array, N: Array, F: Array, m: Array, P: Array) -> tuple[Array, Array]:
     """∂ log p / ∂F and ∂ log p / ∂Q of the step that leaves the state (m, P) and meets (r, N)."""
-    twice_dQ = outer(r, r) - N
-    return outer(r, m[..., 0]) + times(twice_dQ, times(F, P)), twice_dQ / 2
+    twice_dQ = times(r, r.mT) - N
+    return times(r, m.mT) + times(twice_dQ, times(F, P)), twice_dQ / 2
+
+
+def log_density(step: Filtered) -> float:
+    """Σ log N(v; 0, S) over the rows of a step that were observed."""
+    log_S = np.log(2 * np.pi * step.S)
+    return -0.5 * float(np.sum(step.v[:, 0] ** 2 / step.S + log_S, where=log_S < np.inf))

@@ -1,0 +1,123 @@
+"""Equal steps, equal noise and no gaps: then all stretches share their P, S and K.
+
+From a known start the covariance runs the same course in every stretch, so it is computed once, and
+the stretches are just columns of the mean. That costs O(d²) a row in place of O(d³).
+
+The starts are not known, but for the gradient that is enough (Fisher's identity): it equals the
+gradient for known starts, averaged over what all the data say of them.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc.gp.solvers.kalman import join
+from probfc.gp.solvers.kalman.steps import (
+    Filtered,
+    filter_step,
+    smoother_step,
+    step_back,
+    step_gradient,
+)
+from probfc.gp.solvers.kalman.stretches import Stretches
+from probfc.kernels import Kernel
+from probfc.kernels.state_space import StateSpace, state_space
+
+
+class Alike:
+    """Stretches that take the same steps. Y has a column for each, and `edges` are their starts."""
+
+    def __init__(self, form: StateSpace, Y: Array, noise: Array, edges: slice) -> None:
+        self.form, self.Y, self.noise, self.edges = form, Y, noise, edges
+        self.count, d = Y.shape[1], len(form.H)
+        self.F, self.Q = (np.broadcast_to(A, (len(Y), d, d))[:, None] for A in (form.F, form.Q))
+        # From a start s, a stretch's mean is b + A s, and its scaled errors are e + V s.
+        errors, self.log_det = [], 0.0
+        for step in self.filter(np.hstack([np.zeros((d, self.count)), np.eye(d)])):
+            errors.append(step.v[0] / np.sqrt(step.S))
+            self.log_det += self.count * np.log(2 * np.pi * step.S[0])
+        self.e, self.V = np.hsplit(np.array(errors), [self.count])
+        b, A = np.hsplit(step.m[0], [self.count])
+        self.b, self.eta = b.T[..., None], -(self.e.T @ self.V)[..., None]
+        self.A, self.C, self.J = (
+            np.broadcast_to(M, (self.count, d, d)) for M in (A, step.P, self.V.T @ self.V)
+        )
+
+    def filter(self, starts: Array) -> Iterator[Filtered]:
+        """Each step, from the known starts in these columns."""
+        m, P = starts[None], 0 * self.Q[0]
+        for F, Q, y in zip(self.F, self.Q, self.Y):
+            step = filter_step(m, P, F, Q, self.form.H, y[None], self.noise)
+            m, P = step.m, step.P
+            yield step
+
+    def log_likelihood(self, m: Array, P: Array) -> float:
+        """Given the past, which puts the starts at N(m, P)."""
+        # The likeliest start is m + P r. Its errors and its distance from m are both squares.
+        r = join.pull(m, P, self.eta, self.J)[0]
+        squares = np.sum((self.e + self.V @ (m + P @ r)[..., 0].T) ** 2) + np.sum(r * (P @ r))
+        log_det = np.linalg.slogdet(np.eye(P.shape[1]) + P @ self.J)[1].sum()
+        return -(squares + log_det + self.log_det) / 2
+
+    def gradients(self, m: Array, P: Array, eta: Array, J: Array) -> tuple[Array, Array, float]:
+        """In each step's F and Q, and in the noise. The starts are N(m, P), and (η, J) follows."""
+        r, N = join.pull(self.b + self.A @ m, self.C, eta, J)
+        # Moving a start by δ moves r by −N A δ. The gradient is quadratic in both, so its average
+        # needs only their means, and further columns whose squares add up to their covariance.
+        T = np.concatenate([np.broadcast_to(np.eye(P.shape[1]), N.shape), -N @ self.A], axis=1)
+        spread = _root((T @ P @ T.mT).sum(axis=0))
+        starts, r = np.vsplit(np.hstack([np.hstack([m, r])[..., 0].T, spread]), 2)
+
+        steps = list(self.filter(starts))
+        before = [(starts[None], 0 * self.Q[0])] + [(step.m, step.P) for step in steps]
+        r, N, by_step, by_noise = r[None], N.mean(axis=0, keepdims=True), [], 0.0
+        for k in reversed(range(len(steps))):
+            r, N, alpha, precision = smoother_step(r, N, self.form.H, steps[k])
+            by_step.append(step_gradient(r, self.count * N, self.F[k], *before[k]))
+            by_noise += self.noise[0] * (np.sum(alpha**2) - self.count * precision[0])
+            r, N = step_back(r, N, self.F[k])
+        dF, dQ = np.concatenate(by_step[::-1], axis=1)
+        return dF, dQ, by_noise
+
+
+def _root(M: Array) -> Array:
+    """Some R with R Rᵀ = M, whatever the units of M's rows."""
+    unit = np.sqrt(np.abs(np.diag(M)) + 1e-280)[:, None]
+    values, vectors = np.linalg.eigh(M / unit / unit.T)
+    return unit * vectors * np.sqrt(np.maximum(values, 0))
+
+
+class Even(Stretches):
+    """A short first stretch, which takes the rows left over, and then many of one length."""
+
+    def __init__(self, kernel: Kernel, t: Array, y: Array, noise: Array) -> None:
+        super().__init__(kernel, t)
+        n, dt = len(t), (t[-1] - t[0]) / (len(t) - 1)
+        # Near the length that balances steps against joins, the one that leaves the fewest rows.
+        balanced = int(np.sqrt(n * (4 + len(self.H) ** 2 / 3) / 100))
+        length = min(range(balanced * 3 // 4, balanced + 1), key=lambda rows: (n - 1) % rows)
+        first = 1 + (n - 1) % length
+        head = state_space(kernel, np.full(first, t[0]), dt * (np.arange(first) > 0))
+        rest = state_space(kernel, np.full(length, t[0]), np.full(length, dt))
+        self.groups = [
+            Alike(head, y[:first, None], noise[:1], slice(0, 1)),
+            Alike(rest, y[first:].reshape(-1, length).T.copy(), noise[:1], slice(1, -1)),
+        ]
+
+    def summarize(self) -> Iterator[Array]:
+        return (join.pack(g.A, g.C, g.J, g.b, g.eta) for g in self.groups)
+
+    def log_likelihood(self) -> float:
+        m, P = self.past
+        return sum(group.log_likelihood(m[group.edges], P[group.edges]) for group in self.groups)
+
+    def log_likelihood_and_gradient(self) -> tuple[float, Array]:
+        parts = []
+        for group, ends in zip(self.groups, (slice(1, 2), slice(2, None))):
+            eta, J = (side[ends] for side in self.future)
+            dF, dQ, by_noise = group.gradients(*self.smoothed(group.edges), eta, J)
+            parts.append([*group.form.pullback(dF, dQ, 0 * dQ[:1]), by_noise])
+            if group is self.groups[0]:
+                parts.append([*self.prior_gradient(dQ[:1]), 0])
+        return self.log_likelihood(), np.sum(parts, axis=0)

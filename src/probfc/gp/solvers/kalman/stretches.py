@@ -1,0 +1,77 @@
+"""A series as a row of stretches: what is known at the edges between them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc._linalg.stacks import order_for, times
+from probfc.gp.solvers.kalman import join
+from probfc.kernels import Kernel
+from probfc.kernels.state_space import state_space
+
+
+class State(NamedTuple):
+    """The state's distribution at a time, given the data up to it. m and P are stacks of one."""
+
+    t: float
+    m: Array
+    P: Array
+
+
+class Stretches(ABC):
+    """Sorted rows, after the prior or a `start`. Edge 0 is the start; edge j ends stretch j."""
+
+    def __init__(self, kernel: Kernel, t: Array, start: State | None = None) -> None:
+        self.prior = state_space(kernel, np.array([start.t if start else t[0]]), np.zeros(1))
+        self.H, self.t_end = self.prior.H, t[-1]
+        self.start = start or State(t[0], np.zeros((1, len(self.H), 1)), self.prior.P)
+
+    @abstractmethod
+    def summarize(self) -> Iterator[Array]:
+        """Stacks of summaries, one for each stretch in turn."""
+
+    @abstractmethod
+    def log_likelihood(self) -> float:
+        """log p(y)."""
+
+    @abstractmethod
+    def log_likelihood_and_gradient(self) -> tuple[float, Array]:
+        """The gradient is in the kernel's parameters, and then in the noise's deviation."""
+
+    @cached_property
+    def summaries(self) -> Array:
+        """The summary of the start, and then of each stretch."""
+        start = join.known_state(self.start.m, self.start.P)
+        return np.asarray(np.concatenate([start, *self.summarize()]), order=order_for(len(self.H)))
+
+    @cached_property
+    def past(self) -> tuple[Array, Array]:
+        """m and P at each edge, given what comes before it."""
+        _, P, _, m, _ = join.unpack(join.accumulate(self.summaries))
+        return m, P
+
+    @cached_property
+    def future(self) -> tuple[Array, Array]:
+        """η and J of all that follows each edge."""
+        later = np.concatenate([join.accumulate_back(self.summaries[1:]), 0 * self.summaries[:1]])
+        _, _, J, _, eta = join.unpack(later)
+        return eta, J
+
+    def smoothed(self, edges: Array | slice) -> tuple[Array, Array]:
+        """m and P at some edges, given all rows: N(m, P) times exp(ηᵀ s − ½ sᵀ J s)."""
+        (m, P), (eta, J) = ([a[edges] for a in side] for side in (self.past, self.future))
+        shift, P = join.shrunk(P, J, times(P, eta - times(J, m)), P)
+        return m + shift, P
+
+    @property
+    def end(self) -> State:
+        """The state after the last row."""
+        return State(self.t_end, *(stack[-1:].copy() for stack in self.past))
+
+    def prior_gradient(self, dP: Array) -> list[float]:
+        """The part of the gradient that comes through the first state's covariance."""
+        return self.prior.pullback(0 * dP, 0 * dP, dP)
