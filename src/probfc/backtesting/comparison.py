@@ -1,24 +1,15 @@
-"""Is one forecaster really better than another? The test of Diebold and Mariano (1995).
-
-Score both on the same cases, and ask whether the mean difference d is zero:
-
-    t = mean(d) / standard error of mean(d).
-
-Forecasts that overlap share their errors, so the usual standard error is far too small. Here it
-comes from the slowest few cosine waves in d, which that dependence does not reach across (Lazarus,
-Lewis, Stock and Watson, 2018). Each wave is one estimate of the long-run variance, and t follows
-Student's distribution with as many degrees of freedom as there are waves.
-"""
+"""Several backtests side by side: on the same cases, by a score that all of them have."""
 
 import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
 
 from probfc._checks import Array, as_level
-from probfc.backtesting.cases import Cases, join, score_cases, side_of, tabulate
+from probfc.backtesting.cases import Cases, join, score_cases, tabulate
+from probfc.backtesting.diebold_mariano import diebold_mariano
+from probfc.backtesting.intervals import side_of
 from probfc.backtesting.run import Backtest
 from probfc.backtesting.table import Table
 from probfc.distributions import Interval, Quantiles
@@ -55,30 +46,15 @@ def compare(runs: Mapping[Any, Any], baseline: Any = None, *, alpha: float | Non
     baseline = next(iter(runs)) if baseline is None else baseline
     if baseline not in runs:
         raise ValueError(f"baseline is {baseline!r}; choose one of {list(runs)}")
-    shared = [key for key in series[0] if all(key in each for each in series)]
-    groups = [[each[key] for each in series] for key in shared]
-    matches = [_match(group) for group in groups]
-    if not any(len(match[0]) for match in matches):
-        raise ValueError("the runs have no observed case in common; compare them in pairs")
-
-    everyone = [run for group in groups for run in group]
-    score, taus = _common_score(everyone)
-    usual, side = _common_interval(everyone)
-    alpha = usual if alpha is None else as_level(alpha, "alpha")
-    parts = [
-        join([_cases(g[i], match[i], alpha, side, taus) for g, match in zip(groups, matches)])
-        for i in range(len(runs))
-    ]
-    scored = ~np.isnan([part[score] for part in parts]).any(axis=0)
-    for part in parts:
-        part[score] = np.where(scored, part[score], np.nan)
-    names, cases = np.fromiter(runs, object), join(parts)
-    table = dict(tabulate(cases, "model", names, cases["series"]).columns)
+    groups = [[each[key] for each in series] for key in series[0] if all(key in s for s in series)]
+    score, parts = _score_shared_cases(groups, alpha)
+    cases = join(parts)
+    table = dict(tabulate(cases, "model", np.fromiter(runs, object), cases["series"]).columns)
 
     base = list(runs).index(baseline)
     table["relative"] = table[score] / (table[score][base] or np.nan)
-    # No run has more stretches of origins that are free of overlap than this.
-    blocks = min(max(_blocks(g[i]) for g in groups) for i in range(len(runs)))
+    blocks = min(max(map(_blocks, own)) for own in zip(*groups))
+    scored = ~np.isnan(parts[base][score])
     differences = [(part[score] - parts[base][score])[scored] for part in parts]
     ticks = parts[base]["ticks"][scored]
     table["p_value"] = np.array([diebold_mariano(d, ticks, blocks) for d in differences])
@@ -88,21 +64,27 @@ def compare(runs: Mapping[Any, Any], baseline: Any = None, *, alpha: float | Non
     return Table(table, "model")
 
 
-def diebold_mariano(d: Array, time: Array, blocks: float) -> float:
-    """The two-sided p-value for a mean of 0, or NaN if there is nothing to test."""
-    times, which = np.unique(time, return_inverse=True)
-    T = len(times)
-    if T < 2 or not d.any():
-        return math.nan
-    # Cases with the same time, at any horizon or in any series, move together: add them up.
-    deviation = np.bincount(which, d - d.mean())
-    waves = max(1, int(min(0.4 * T ** (2 / 3), blocks / 2)))
-    angle = np.pi * (np.arange(T) + 0.5) / T
-    variance = 2 * np.mean([(np.cos(j * angle) @ deviation) ** 2 for j in range(1, waves + 1)])
-    return 2 * float(stdtr(waves, -abs(d.sum()) / math.sqrt(variance))) if variance else 0.0
+def _score_shared_cases(
+    groups: list[list[Backtest]], alpha: float | None
+) -> tuple[str, list[Cases]]:
+    """The name of the common score, and each model's cases. A group holds one series' runs."""
+    matches = [_match(group) for group in groups]
+    if not any(len(match[0]) for match in matches):
+        raise ValueError("the runs have no observed case in common; compare them in pairs")
+    everyone = [run for group in groups for run in group]
+    score, taus = _common_score(everyone)
+    usual, side = _common_interval(everyone)
+    alpha = usual if alpha is None else as_level(alpha, "alpha")
+    parts = [
+        join([_cases(run, rows, alpha, side, taus) for run, rows in zip(own_runs, own_rows)])
+        for own_runs, own_rows in zip(zip(*groups), zip(*matches))
+    ]
+    unscored = np.isnan([part[score] for part in parts]).any(axis=0)
+    return score, [part | {score: np.where(unscored, np.nan, part[score])} for part in parts]
 
 
 def _blocks(run: Backtest) -> float:
+    """How many of its forecasts are free of overlap."""
     return len(run) / math.ceil(run.y.shape[1] / run.step)
 
 

@@ -83,19 +83,22 @@ def _lay_out(
     y, values, given = np.full(shape[:2], np.nan), np.zeros(shape), np.zeros(shape, int)
     y[row, column], values[row, column, place] = observed, value
     np.add.at(given, (row, column, place), 1)
+    mixed = np.zeros(y.shape, bool)
+    np.logical_or.at(mixed, (row, column), np.abs(y[row, column] - observed) > 0)
+
     cells = (ends[:, None] + np.arange(shape[1])).ravel()
     # A calendar also dates the empty cells beyond the table's own times; a list of times cannot.
     ticks = grid.calendar.at(cells if grid.regular else cells.clip(0, len(grid) - 1))
-    ticks = ticks.reshape(y.shape)
-    mixed = np.zeros(y.shape, bool)
-    np.logical_or.at(mixed, (row, column), np.abs(y[row, column] - observed) > 0)
-    for bad, problem in [
-        ((given > 1).any(axis=-1), "is given twice; keep one model, and name the series in id"),
-        (given.any(axis=-1) & ~given.all(axis=-1), "lacks a level; keep those that all have"),
-        (mixed, "has more than one outcome; name the series in id"),
-    ]:
-        if bad.any():
-            when, ahead = grid.calendar.clock.label(ticks[bad][0]), np.argwhere(bad)[0, 1] + 1
-            raise ValueError(f"the forecast of {when} at horizon {ahead} {problem}")
     forecasts = Quantiles(values, taus) if taus[0] else Point(values[..., 0])
-    return Backtest(y, forecasts, step=step)._with(ticks=ticks, clock=grid.calendar.clock)
+    run = Backtest(y, forecasts, step=step)
+    run = run._with(ticks=ticks.reshape(y.shape), clock=grid.calendar.clock)
+    _refuse(run, (given > 1).any(-1), "is given twice; keep one model, and name the series in id")
+    _refuse(run, given.any(-1) & ~given.all(-1), "lacks a level; keep those that all have")
+    _refuse(run, mixed, "has more than one outcome; name the series in id")
+    return run
+
+
+def _refuse(run: Backtest, bad: Any, problem: str) -> None:
+    if bad.any():
+        when, ahead = run.clock.label(run.ticks[bad][0]), np.argwhere(bad)[0, 1] + 1
+        raise ValueError(f"the forecast of {when} at horizon {ahead} {problem}")

@@ -9,16 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, Seed, as_array, as_count, as_level
-from probfc.backtesting.cases import (
-    Cases,
-    encode,
-    has_median,
-    interval_of,
-    join,
-    score_cases,
-    tabulate,
-    usual_alpha,
-)
+from probfc.backtesting.cases import Cases, encode, join, score_cases, tabulate
+from probfc.backtesting.intervals import has_median, interval_of, usual_alpha
 from probfc.backtesting.table import Table
 from probfc.backtesting.thresholds import replay_horizons, require_method
 from probfc.conformal import Method
@@ -153,13 +145,23 @@ class Backtest:
 
     def to_frame(self, alpha: float | None = None) -> Any:
         """A pandas frame, indexed by time, with a row for each observed case."""
+        return to_frame(self.to_dict(alpha), "time")
+
+    def to_dict(self, alpha: float | None = None) -> dict[str, Array]:
+        """The time, horizon, outcome, interval and median of each observed case."""
         lower, upper = interval_of(self.forecasts, self._level(alpha)).interval()
         horizon = np.indices(self.y.shape)[1] + 1
-        columns = {"horizon": horizon, "y": self.y, "lower": lower, "upper": upper}
+        columns = {
+            "time": self.time,
+            "horizon": horizon,
+            "y": self.y,
+            "lower": lower,
+            "upper": upper,
+        }
         if has_median(self.forecasts):
             columns["median"] = self.forecasts.median
         seen = ~np.isnan(self.y)
-        return to_frame({name: column[seen] for name, column in columns.items()}, self.time[seen])
+        return {name: column[seen] for name, column in columns.items()}
 
     def cases(self, alpha: float | None = None) -> Cases:
         """The scores that `summary` averages, as flat columns with an entry for each case."""

@@ -39,8 +39,7 @@ class Table:
 
     def to_frame(self) -> Any:
         """The table as a pandas frame, indexed by its labels."""
-        frame = to_frame(self.columns)
-        return frame.set_index(self.index) if self.index else frame
+        return to_frame(self.columns, self.index)
 
     def __repr__(self) -> str:
         rows = self._cells()

@@ -42,11 +42,10 @@ def require_scores(method: Method, available: int) -> None:
 def replay_horizons(method: Method, scores: Array, step: int) -> tuple[Array, Array]:
     """The threshold and alpha_t at each of the last origins, from when every horizon has one."""
     origins, horizon = scores.shape
-    lags = delays(horizon, step)
-    require_scores(method, origins - lags[-1])
+    require_scores(method, origins - math.ceil(horizon / step))
     replays = [
         replay(method, column, _hidden(method, column, delay), delay, method.warmup(delay))
-        for column, delay in zip(scores.T, lags)
+        for column, delay in zip(scores.T, delays(horizon, step))
     ]
     count = min(len(each.threshold) for each in replays)
     return (

@@ -16,7 +16,7 @@ from probfc._run import require_memory, with_progress
 from probfc.conformal import split_conformal
 from probfc.conformal.bands import Band, check_options
 from probfc.distributions import Interval, Point
-from probfc.forecasters.base import Fitted, Forecaster
+from probfc.forecasters.base import Fitted, Forecaster, as_seed
 from probfc.forecasters.lags import as_lags, known_past, lag_features, training_rows
 from probfc.regression import fit_regressor
 from probfc.series import Exog, Series
@@ -66,14 +66,13 @@ class EnbPI(Forecaster):
 
     def __post_init__(self) -> None:
         check_options(None, self.side)
-        generator = as_generator(self.rng)
         vars(self).update(
             lags=as_lags(self.lags),
             alpha=as_level(self.alpha, "alpha"),
             members=as_count(self.members, "members", 2),
             block=None if self.block is None else as_count(self.block, "block"),
             window=as_count(self.window, "window"),
-            rng=self.rng if isinstance(self.rng, int) else int(generator.integers(2**63)),
+            rng=as_seed(self.rng),
         )
 
     def _fit(self, history: Series, exog: Exog | None) -> "FittedEnbPI":
@@ -113,31 +112,32 @@ class FittedEnbPI(Fitted):
         return replace(self, history=history, exog=exog)
 
     def _predict(self, future: Series, exog: Exog | None) -> Interval:
-        model, reach = self.model, max(self.model.lags)
-        past = known_past(self.history, model.lags)
+        model, past = self.model, known_past(self.history, self.model.lags)
         steps = len(self.history) - len(past) + len(future)  # counted from the last observation
-        start = max(0, len(past) - model.window - reach - steps + 1)
+        start = max(0, len(past) - model.window - max(model.lags) - steps + 1)
         recent, past = self.history[start:], past[start:]
-        rows = len(past) + steps
-        require_memory(4 * steps * rows, f"a horizon of {len(future):,}", "ask for fewer steps")
-        y = np.r_[recent.values, future.values]
-        extra = np.empty((rows, 0)) if exog is None else np.r_[exog.at(recent), exog.at(future)]
+        ensemble = self._out_of_bag(past, recent, future, exog)
+        centre = ensemble[:, len(past) :].diagonal()
+        errors = recent.values[: len(past)] - ensemble[:, : len(past)]
 
-        # Each row is predicted by the members that never saw it: for new rows, all of them.
+        band = Band.of(Point(0), model.alpha, "absolute", model.side)
+        scores = band.scores(errors[:, -model.window :])
+        threshold = [split_conformal(each, model.alpha) for each in scores]
+        return replace(band, low=centre, high=centre).interval(threshold)[-len(future) :]
+
+    def _out_of_bag(self, past: Array, recent: Series, future: Series, exog: Exog | None) -> Array:
+        """`_from_every_origin`, averaged at each row over the members that never saw that row."""
+        rows = len(recent) + len(future)
+        steps = rows - len(past)
+        require_memory(4 * steps * rows, f"a horizon of {len(future):,}", "ask for fewer steps")
         ticks = np.r_[recent.ticks, future.ticks]
+        extra = np.empty((rows, 0)) if exog is None else np.r_[exog.at(recent), exog.at(future)]
         total, voters = np.zeros((steps, rows)), np.zeros(rows)
         for member, bag in zip(self.members, self.bags):
             unseen = ~np.isin(ticks, bag)
             total += unseen * self._from_every_origin(member, past, extra)
             voters += unseen
-        ensemble = total / voters
-        centre = ensemble[:, len(past) :].diagonal()
-        errors = y - ensemble
-
-        band = Band.of(Point(0), model.alpha, "absolute", model.side)
-        scores = band.scores(errors[:, : len(past)])[:, -model.window :]
-        threshold = [split_conformal(each, model.alpha) for each in scores]
-        return replace(band, low=centre, high=centre).interval(threshold)[-len(future) :]
+        return total / voters
 
     def _from_every_origin(self, member: Any, past: Array, extra: Array) -> Array:
         """Entry (h, t) is the member's forecast of row t made h + 1 steps before it, or NaN."""

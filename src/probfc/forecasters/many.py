@@ -11,7 +11,7 @@ from typing import Any
 
 from probfc._run import map_tasks
 from probfc.series.panel import collects
-from probfc.series.tables import stack_frames
+from probfc.series.tables import long_frame
 
 Task = Callable[[Any, Any], Any]
 
@@ -25,7 +25,7 @@ class Results(Mapping[Any, Any]):
 
     def to_frame(self, **options: Any) -> Any:
         """Every result's `to_frame(**options)` in one pandas frame, under an index level `id`."""
-        return stack_frames({key: each.to_frame(**options) for key, each in self._some().items()})
+        return long_frame({key: each.to_dict(**options) for key, each in self._some().items()})
 
     def _some(self) -> dict[Any, Any]:
         if not self.results:

@@ -17,7 +17,7 @@ import numpy as np
 from probfc._checks import Array, Seed, as_count, as_generator
 from probfc._run import with_progress
 from probfc.distributions import Distribution, Interval, Paths, Point, Quantiles, stack
-from probfc.forecasters.base import Fitted, Forecaster
+from probfc.forecasters.base import Fitted, Forecaster, as_seed
 from probfc.forecasters.lags import as_lags, known_past, recurse, training_rows
 from probfc.regression import fit_regressor
 from probfc.series import Exog, Series
@@ -57,12 +57,12 @@ class OnLags(Forecaster):
     takes_exog = True
 
     def __post_init__(self) -> None:
-        vars(self).update(lags=as_lags(self.lags), members=as_count(self.members, "members", 2))
-        if self.horizon is not None:
-            vars(self).update(horizon=as_count(self.horizon, "horizon"))
-        generator = as_generator(self.rng)
-        if not isinstance(self.rng, int):  # a kept seed makes every forecast repeat, anywhere
-            vars(self).update(rng=int(generator.integers(2**63)))
+        vars(self).update(
+            lags=as_lags(self.lags),
+            horizon=None if self.horizon is None else as_count(self.horizon, "horizon"),
+            members=as_count(self.members, "members", 2),
+            rng=as_seed(self.rng),
+        )
 
     def _fit(self, history: Series, exog: Exog | None) -> "FittedOnLags":
         steps = range(1, (self.horizon or 1) + 1)

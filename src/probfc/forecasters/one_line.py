@@ -5,14 +5,11 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from probfc.forecasters.base import require_forecaster
-from probfc.forecasters.many import Results, map_series
+from probfc.forecasters.many import map_series
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural import StructuralGP
 from probfc.series import as_series
-from probfc.series.tables import long_frame
 
 
 def forecast(
@@ -61,21 +58,8 @@ def forecast(
     task = partial(_forecast_one, model, horizon, season)
     if not isinstance(y, Mapping):
         return task(y, exog)
-    done = map_series(task, y, exog=exog, executor=executor, errors=errors, progress=progress)
-    return Forecasts(done.results, done.failures)
+    return map_series(task, y, exog=exog, executor=executor, errors=errors, progress=progress)
 
 
 def _forecast_one(model: Any, horizon: Any, season: Any, y: Any, exog: Any) -> Forecast:
     return model.fit(as_series(y, season), exog).forecast(horizon)
-
-
-class Forecasts(Results):
-    """The `Forecast` of each series."""
-
-    def to_frame(self, **options: Any) -> Any:
-        """One pandas frame indexed by id and time. The options are `Forecast.to_frame`'s."""
-        # Joining arrays is far quicker than making thousands of small frames.
-        tables = [each.columns(**options) for each in self._some().values()]
-        shared = [name for name in tables[0] if all(name in table for table in tables)]
-        columns = {name: np.concatenate([table[name] for table in tables]) for name in shared}
-        return long_frame(columns, {key: each.time for key, each in self.items()})

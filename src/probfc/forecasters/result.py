@@ -82,20 +82,20 @@ class Forecast:
         return Forecast(part, self.time[key]) if part.shape else part
 
     def to_frame(self, *, alpha: float | None = None, taus: Any = None) -> Any:
-        """A pandas frame indexed by time, with the columns of `columns`."""
-        return to_frame(self.columns(alpha=alpha, taus=taus), self.time)
+        """A pandas frame indexed by time, with the columns of `to_dict`."""
+        return to_frame(self.to_dict(alpha=alpha, taus=taus), "time")
 
-    def columns(self, *, alpha: float | None = None, taus: Any = None) -> dict[str, Array]:
-        """The mean, median, interval and quantiles, as far as the distribution's form has them.
+    def to_dict(self, *, alpha: float | None = None, taus: Any = None) -> dict[str, Array]:
+        """The time, mean, median, interval and quantiles, as far as the form has them.
 
         `alpha` is 0.1 when left out, or an `Interval`'s own. Each of `taus` adds a column, and
         `Quantiles` show their own.
 
         >>> from probfc.distributions import Normal
-        >>> list(Forecast(Normal([10], [1]), [2025]).columns(taus=[0.99]))
-        ['mean', 'median', 'lower', 'upper', 'q0.99']
+        >>> list(Forecast(Normal([10], [1]), [2025]).to_dict(taus=[0.99]))
+        ['time', 'mean', 'median', 'lower', 'upper', 'q0.99']
         """
-        columns = {}
+        columns = {"time": self.time}
         for name in ("mean", "median"):
             with suppress(*UNKNOWN):
                 columns[name] = getattr(self, name)

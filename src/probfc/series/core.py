@@ -16,7 +16,8 @@ from probfc._checks import Array, as_count, as_positive, as_vector, refuse_where
 from probfc._run import require_memory
 from probfc.series.calendars import UNITS, Calendar, Even, Irregular, whole
 from probfc.series.clock import Clock, holds_dates, read_times
-from probfc.series.grid import Layout, OffGrid, find_grid, lay_out
+from probfc.series.grid import OffGrid, find_grid
+from probfc.series.layout import Layout, lay_out
 from probfc.series.tables import only_column, split_time, to_frame
 
 Rows = Literal["as given", "indexed", "moved"]
@@ -76,10 +77,9 @@ class Series:
         vars(self).update(vars(place(values, layout, season, indexed=labels is not None)))
 
     @staticmethod
-    def blank(time: Any) -> "Series":
+    def blank(time: Any, name: str = "time") -> "Series":
         """A series yet to be observed at these times, which stay in the order given."""
-        ticks, clock = read_times(time)
-        return place(np.full(len(ticks), np.nan), Layout(Irregular(clock, ticks)))
+        return _blank(*read_times(time, name))
 
     def _like(self, values: Array, start: int) -> "Series":
         return _assemble(values, self.calendar, start, self._seasons, self._rows)
@@ -149,9 +149,8 @@ class Series:
     def ahead(self, horizon: Any) -> "Series":
         """A series yet to be observed: on the next `horizon` steps, or at the times given."""
         if not isinstance(horizon, int) and (np.ndim(horizon) or holds_dates([horizon])):
-            clock, horizon = self.calendar.clock, horizon if np.ndim(horizon) else [horizon]
-            listed = Irregular(clock, clock.adopt(*read_times(horizon, "horizon"), "horizon"))
-            return place(np.full(len(listed.ticks), np.nan), Layout(listed))
+            ticks, clock = read_times(horizon if np.ndim(horizon) else [horizon], "horizon")
+            return _blank(self.calendar.clock.adopt(ticks, clock, "horizon"), self.calendar.clock)
         steps, past = as_count(horizon, "horizon"), self.on_grid("counting steps ahead")
         require_memory(4 * steps, f"a horizon of {steps:,}", "ask for fewer steps")
         return past._like(np.broadcast_to(np.nan, steps), past.start + len(past))
@@ -204,7 +203,8 @@ class Series:
 
     def to_frame(self) -> Any:
         """A pandas frame with the column `value`, indexed by time."""
-        return to_frame({"value": self.values}, self.calendar.clock.index(self.ticks))
+        time = self.calendar.clock.index(self.ticks)
+        return to_frame({"time": time, "value": self.values}, "time")
 
     def __len__(self) -> int:
         return len(self.values)
@@ -252,6 +252,10 @@ def place(values: Array, layout: Layout, season: Any = None, indexed: bool = Fal
     """A Series of checked `values`, each copied to its place in `layout`."""
     rows: Rows = "moved" if layout.positions is not None else "indexed" if indexed else "as given"
     return _assemble(layout.place(values), layout.calendar, 0, _read_seasons(season), rows)
+
+
+def _blank(ticks: Array, clock: Clock) -> Series:
+    return place(np.full(len(ticks), np.nan), Layout(Irregular(clock, ticks)))
 
 
 def _assemble(values: Array, calendar: Calendar, start: int, seasons: Any, rows: Rows) -> Series:

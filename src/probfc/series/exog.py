@@ -12,7 +12,7 @@ import numpy as np
 from probfc._checks import Array, as_array, as_vector
 from probfc.series.clock import holds_dates, read_times
 from probfc.series.core import Series
-from probfc.series.grid import sort_order
+from probfc.series.layout import sort_order
 from probfc.series.tables import column_names, split_time
 
 
@@ -92,9 +92,8 @@ def as_exog(table: Any, series: Series, future: Series | None = None) -> Exog:
     if labels is not None and _are_times(labels, series, future):
         time = labels
     clock = series.calendar.clock
-    ticks, own_clock = (None, None) if time is None else read_times(time, "exog's time")
-    if ticks is not None and own_clock and own_clock.dated == clock.dated:
-        ticks = _snap(clock.adopt(ticks, own_clock, "exog"), series)
+    if time is not None and holds_dates(time) == series.dated:
+        ticks = _snap(clock.adopt(*read_times(time, "exog's time"), "exog"), series)
     elif future is not None:
         ticks = future.ticks
     else:

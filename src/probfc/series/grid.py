@@ -6,7 +6,7 @@ commonest gap, not the smallest, keeps one misplaced row from turning days into 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from probfc._checks import Array, as_positive
 from probfc._run import require_memory
 from probfc.series import calendars
-from probfc.series.calendars import BusinessDays, Calendar, Days, Even, Irregular, Months, OnWall
+from probfc.series.calendars import BusinessDays, Calendar, Days, Even, Months, OnWall
 from probfc.series.clock import DAY, TICK, Clock
 
 Step = tuple[Any, str]  # a count of "tick", "business day" or "month"
@@ -23,52 +23,6 @@ Step = tuple[Any, str]  # a count of "tick", "business day" or "month"
 
 class OffGrid(ValueError):
     """The times fit no calendar; the message names the row to blame."""
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where each row, in the order given, belongs on a calendar."""
-
-    calendar: Calendar
-    positions: Array | None = None  # None if every row is in its place already
-
-    @classmethod
-    def of(cls, calendar: Calendar, positions: Array) -> "Layout":
-        return cls(calendar, None if (positions == np.arange(len(positions))).all() else positions)
-
-    def place(self, values: Array) -> Array:
-        """A new array of `values` in calendar order, with NaN for the absent rows."""
-        if self.positions is None:
-            return values.copy()
-        placed = np.full(self.positions.max() + 1, np.nan)
-        placed[self.positions] = values
-        return placed
-
-
-def lay_out(ticks: Array, clock: Clock, step: Any = None) -> Layout:
-    """The layout of rows with these times, in any order."""
-    order = sort_order(ticks, clock, "time")
-    try:
-        calendar, k = find_grid(ticks[order], clock, step)
-    except OffGrid:
-        if step is not None:
-            raise
-        calendar, k = Irregular(clock, ticks[order]), np.arange(len(ticks))
-    positions = np.empty_like(k)
-    positions[order] = k
-    return Layout.of(calendar, positions)
-
-
-def sort_order(ticks: Array, clock: Clock, name: str) -> Array:
-    """The order that sorts the times, which must all differ."""
-    order = np.argsort(ticks, kind="stable")
-    if (repeated := np.diff(ticks[order]) == 0).any():
-        first, second = order[repeated.argmax() :][:2]
-        raise ValueError(
-            f"{name} has {clock.label(ticks[first])} twice, at positions {first} and {second}; "
-            "keep one row for each time, or split several series with pf.panel"
-        )
-    return order
 
 
 def find_grid(ticks: Array, clock: Clock, step: Any = None) -> tuple[Calendar, Array]:

@@ -7,7 +7,7 @@ import numpy as np
 from probfc._checks import Array, as_vector
 from probfc.series.clock import read_times
 from probfc.series.core import Series, place
-from probfc.series.grid import Layout, lay_out
+from probfc.series.layout import Layout, lay_out
 from probfc.series.tables import require_columns
 
 

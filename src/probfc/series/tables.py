@@ -68,35 +68,31 @@ def require_columns(frame: Any, wanted: list[Any]) -> None:
         raise ValueError(f"frame needs columns of one length, got lengths {sorted(lengths)}")
 
 
-def to_frame(columns: Mapping[Any, Any], time: Any = None) -> Any:
-    """A pandas frame of these columns, indexed by `time` if it is given.
+def to_frame(columns: Mapping[Any, Any], index: Any = None) -> Any:
+    """A pandas frame of these columns, with the one named `index` as its index.
 
-    >>> to_frame({"value": [3, 5]}, np.array([1871, 1872])).index.tolist()
+    >>> to_frame({"year": [1871, 1872], "value": [3, 5]}, "year").index.tolist()
     [1871, 1872]
     """
     import pandas as pd
 
-    return pd.DataFrame(columns, index=None if time is None else pd.Index(time, name="time"))
+    rest = {name: column for name, column in columns.items() if name != index}
+    labels = None if index is None else pd.Index(columns[index], name=index, tupleize_cols=False)
+    return pd.DataFrame(rest, labels)
 
 
-def long_frame(columns: Mapping[Any, Any], times: Mapping[Any, Array]) -> Any:
-    """A pandas frame of several series end to end, indexed by their ids and `times`."""
-    parts = list(times.values())
-    if len({part.dtype for part in parts}) > 1:
-        parts = [part.astype(object) for part in parts]  # numpy cannot join dates to numbers
-    return _under_ids(to_frame(columns, np.concatenate(parts)), times)
-
-
-def stack_frames(frames: Mapping[Any, Any]) -> Any:
-    """Pandas frames end to end, with their keys as a first index level."""
+def long_frame(tables: Mapping[Any, Mapping[str, Array]]) -> Any:
+    """The columns that all `tables` have, end to end, in a pandas frame indexed by id and time."""
     import pandas as pd
 
-    return _under_ids(pd.concat(frames.values()), frames)
+    parts = list(tables.values())
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    # Joining arrays is far quicker than making thousands of small frames.
+    frame = to_frame({name: _join([part[name] for part in parts]) for name in shared}, "time")
+    ids = pd.Index(list(tables), name="id", tupleize_cols=False)
+    return frame.set_index([ids.repeat([len(part["time"]) for part in parts]), frame.index])
 
 
-def _under_ids(frame: Any, parts: Mapping[Any, Any]) -> Any:
-    import pandas as pd
-
-    ids = pd.Index(list(parts), name="id", tupleize_cols=False)
-    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    return frame.set_index([ids.repeat([len(part) for part in parts.values()]), *levels])
+def _join(parts: list[Array]) -> Array:
+    mixed = len({part.dtype for part in parts}) > 1  # numpy cannot join dates to numbers
+    return np.concatenate([part.astype(object) for part in parts] if mixed else parts)

@@ -74,7 +74,11 @@ def one_series(n):
             "Series.to_frame",
             size,
             series.to_frame,
-            {"pandas": lambda: whole.to_frame().copy()},
+            {
+                "pandas, from the same arrays": lambda: pd.DataFrame(
+                    {"value": series.values}, series.time
+                )
+            },
             agree=identical,
         ),
         Race(
