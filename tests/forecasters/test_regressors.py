@@ -189,3 +189,16 @@ def test_transforms_are_undone(name, back):
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_direct_steps_may_be_mixtures_of_different_sizes():
+    class OneForEachRow:
+        def fit(self, x, y):
+            self.y = y
+
+        def predict(self, x):
+            return pf.Mixture(self.y[None], 1)
+
+    forecast = pf.OnLags(OneForEachRow(), 1, horizon=3).fit([0, 1, 2, 4, 8]).forecast(3)
+    expected = [pf.Mixture([1, 2, 4, 8][step:], 1).crps(3) for step in range(3)]
+    np.testing.assert_allclose(forecast.crps([3, 3, 3]), expected)
