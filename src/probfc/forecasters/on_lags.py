@@ -138,7 +138,8 @@ def _equal_components(steps: list[Any]) -> Iterator[Distribution]:
         if isinstance(d, Mixture):
             copies = np.ones(d.mu.shape[-1], int)
             copies[0] += most - len(copies)
-            d = Mixture(*(a.repeat(copies, axis=-1) for a in (d.mu, d.sigma, d.weights / copies)))
+            mu, sigma, weights = np.repeat([d.mu, d.sigma, d.weights / copies], copies, axis=-1)
+            d = Mixture(mu, sigma, weights)
         yield d
 
 
