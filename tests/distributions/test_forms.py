@@ -300,3 +300,10 @@ def test_the_exponential_of_a_student_t_has_a_usable_mean():
     d = warp(StudentT(4, 5, 0.2), "exp")
     assert 1 < d.mean / d.median < 1.06
     assert d.crps(150) == pytest.approx(d.wis(150, (np.arange(5000) + 0.5) / 5000), rel=1e-3)
+
+
+def test_mixtures_of_different_sizes_stack():
+    small, large = pf.Mixture([-2, 2], 1), pf.Mixture([0, 1, 5], 2, [0.5, 0.3, 0.2])
+    both = pf.distributions.stack([small, large])
+    np.testing.assert_allclose(both.quantile(0.95), [small.quantile(0.95), large.quantile(0.95)])
+    np.testing.assert_allclose(both.log_score(1), [small.log_score(1), large.log_score(1)])

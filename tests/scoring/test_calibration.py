@@ -76,3 +76,15 @@ def test_ranks_break_ties_fairly():
 def test_outcomes_are_not_taken_for_pit_values():
     with pytest.raises(ValueError, match="pit is 12"):
         s.pit_histogram([0.5, 12])
+
+
+def test_overlapping_forecasts_are_not_blamed_for_sharing_their_surprises():
+    rng, steps = np.random.default_rng(0), np.arange(1, 13)
+
+    def verdict(spread):
+        walk = rng.normal(size=412).cumsum()
+        errors = walk[np.arange(400)[:, None] + steps] - walk[:400, None]
+        return pf.scoring.diagnose_pit(pf.Normal(0, spread * steps**0.5).pit(errors))
+
+    assert sum(verdict(1) != "calibrated" for _ in range(200)) <= 6
+    assert sum(verdict(0.5) == "too narrow" for _ in range(20)) >= 18

@@ -80,6 +80,7 @@ class Distribution:
         tau = as_levels(tau, "tau")
         if tau.ndim > 1:
             raise ValueError(f"tau must be one level or a list of them, got shape {tau.shape}")
+        require_memory(2 * tau.size * math.prod(self.shape), "these quantiles", "give fewer tau")
         return self._quantile(tau.ravel()).reshape(self.shape + tau.shape)[()]
 
     def interval(self, *, alpha: float = 0.1) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from probfc.distributions.base import Distribution
+from probfc.distributions.mixture import Mixture
 from probfc.distributions.warped import Warped
 
 
@@ -19,6 +20,9 @@ def stack(distributions: Iterable[Distribution]) -> Distribution:
     parts = [as_distribution(d, "each of distributions") for d in distributions]
     if not parts:
         raise ValueError("distributions is empty; give at least one")
+    if mixtures := [d for d in parts if isinstance(d, Mixture)]:
+        components = max(d.mu.shape[-1] for d in mixtures)
+        parts = [d.padded(components) if isinstance(d, Mixture) else d for d in parts]
     forms = [_form(d) for d in parts]
     for position, form in enumerate(forms):
         if form != forms[0]:

@@ -58,6 +58,15 @@ class Mixture(Distribution):
     def log_score(self, y: ArrayLike) -> Array:
         return scoring.log_score_mixture(y, mu=self.mu, sigma=self.sigma, weights=self.weights)
 
+    def padded(self, components: int) -> "Mixture":
+        """The same distributions with that many components. The added ones have no weight."""
+        index = np.arange(components)
+        if components == self.mu.shape[-1]:
+            return self
+        wider = self._map(lambda array: array.take(index, axis=-1, mode="wrap"))
+        wider.weights[..., self.mu.shape[-1] :] = 0
+        return wider
+
     def _distance(self, y: Array) -> Array:
         return np.vecdot(self.weights, mean_absolute_normal(self.mu - y[..., None], self.sigma))
 

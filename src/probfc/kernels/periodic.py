@@ -8,9 +8,10 @@ from numpy.polynomial.chebyshev import chebder, chebval
 from scipy.special import ive
 
 from probfc._checks import Array, as_count
+from probfc._run import require_memory
 from probfc.kernels.formula import Formula
 from probfc.kernels.kernel import Pullback
-from probfc.kernels.pairs import Pairs, dot
+from probfc.kernels.pairs import BLOCK, Pairs, dot
 from probfc.kernels.parameters import Guess, Parameter
 from probfc.kernels.starts import Scales
 
@@ -59,6 +60,7 @@ class Periodic(Formula):
         super().__post_init__()
         if self.harmonics is not None:
             object.__setattr__(self, "harmonics", as_count(self.harmonics, "harmonics"))
+            require_memory(self.harmonics**2, f"harmonics={self.harmonics:,}", "leave it out")
 
     def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
         self.require_one_column(pairs.features)
@@ -127,6 +129,7 @@ class SpectralMixture(Formula):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "components", as_count(self.components, "components"))
+        require_memory(self.components * 4 * BLOCK, f"components={self.components:,}", "use fewer")
         for name in self.learnable:
             value = getattr(self, name)
             if isinstance(value, tuple) and len(value) != self.components:

@@ -20,6 +20,7 @@ from probfc.plot._style import (
     named,
     new_axes,
 )
+from probfc.scoring.calibration import independent_counts
 
 SIZE = (5, 3.6)
 
@@ -37,7 +38,7 @@ def pit_histogram(
     """
     y = outcomes_for(forecast, y)
     ends = (y,) if forecast is None else as_distribution(forecast).pit_bounds(y)
-    counts = scoring.pit_histogram(*ends, bins=bins, by=by)
+    counts = independent_counts(*ends, bins=bins, by=by)
     ax, edges = ax or new_axes(size=SIZE), np.linspace(0, 1, bins + 1)
     if by is None:
         _draw_histogram(ax, counts, edges)

@@ -5,8 +5,8 @@ so is its rank among an ensemble's members. The histogram's shape names the faul
 
     a U: too narrow      a hump: too wide      falling: too high      rising: too low
 
-The bands and verdicts take the cases to be independent. Forecasts that overlap in time are not:
-check one horizon at a time, with origins at least that far apart.
+A vector of cases is taken to be independent. PIT values shaped (origins, horizon) are not, since
+forecasts that overlap share their surprises, so they count for as many as their `evidence` says.
 """
 
 import bisect
@@ -26,6 +26,7 @@ from probfc._checks import (
     as_vector,
     refuse_where,
 )
+from probfc._run import require_memory
 from probfc.scoring._cases import as_rows, as_spread, paired, paired_shapes
 from probfc.scoring.shares import count_observed
 
@@ -44,6 +45,7 @@ def pit_histogram(
     array([0.5, 0.5, 0.5, 0.5])
     """
     bins, low = as_count(bins, "bins"), _as_pit(pit, "pit")
+    require_memory(4 * bins, f"bins={bins:,}", "use fewer")
     low, high = np.broadcast_arrays(
         *paired(pit=low, upper=low if upper is None else _as_pit(upper, "upper"))
     )
@@ -149,7 +151,34 @@ def diagnose_pit(
     >>> diagnose_pit(np.linspace(0, 0.6, 100))
     'too high'
     """
-    counts = pit_histogram(pit, upper, by=by)
+    counts = independent_counts(pit, upper, by=by)
     if by is None:
         return diagnose_histogram(counts, alpha=alpha)
     return {label: diagnose_histogram(each, alpha=alpha) for label, each in counts.items()}
+
+
+def independent_counts(pit: ArrayLike, upper: ArrayLike | None = None, **options: Any) -> Any:
+    """`pit_histogram`, scaled down to the number of independent cases that it is worth."""
+    counts = pit_histogram(pit, upper, **options)
+    low, high = paired(pit=_as_pit(pit, "pit"), upper=_as_pit(pit if upper is None else upper, ""))
+    share = evidence((low + high) / 2)
+
+    def scaled(each: Array) -> Array:
+        return each * max(share, 1 / each.sum())
+
+    return {k: scaled(v) for k, v in counts.items()} if isinstance(counts, dict) else scaled(counts)
+
+
+def evidence(pit: Array) -> float:
+    """What one of these PIT values is worth, as a share of an independent one.
+
+    It is the variance that their sum would have if they were independent, over the variance that
+    it has: that of the rows' totals, with the covariances of origins less than a horizon apart.
+    """
+    if pit.ndim != 2 or min(pit.shape) < 2:
+        return 1.0
+    (origins, horizon), centred = pit.shape, np.nan_to_num(pit - np.nanmean(pit))
+    totals, lags = centred.sum(axis=1), min(horizon, 1 + origins // 4)
+    products = [np.sum(totals[lag:] * totals[: origins - lag]) for lag in range(lags)]
+    variance, if_independent = 2 * np.cumsum(products).max() - products[0], np.sum(centred**2)
+    return float(if_independent / variance) if variance > if_independent else 1.0
