@@ -15,7 +15,7 @@ from probfc._run import require_memory
 from probfc.gp.solvers.approximate import require_noise
 from probfc.gp.solvers.implicit import Implicit
 from probfc.gp.solvers.iterative import Iterative, IterativeSolution
-from probfc.gp.solvers.low_rank import product
+from probfc.gp.solvers.products import product
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs

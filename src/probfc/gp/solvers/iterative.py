@@ -18,7 +18,7 @@ from probfc._checks import Array, as_count, as_generator, as_level
 from probfc.gp.solvers.approximate import Approximate, Approximation
 from probfc.gp.solvers.implicit import Implicit
 from probfc.gp.solvers.krylov import Solved, conjugate_gradients
-from probfc.gp.solvers.low_rank import column_dots, kernel_times, product
+from probfc.gp.solvers.products import column_dots, kernel_times, product
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import Kernel
 

@@ -20,7 +20,7 @@ from probfc.gp.solvers.approximate import good_enough, require_noise, too_coarse
 from probfc.gp.solvers.grid import Grid, posterior_variance
 from probfc.gp.solvers.implicit import Implicit
 from probfc.gp.solvers.iterative import Iterative, IterativeSolution
-from probfc.gp.solvers.low_rank import chunks
+from probfc.gp.solvers.products import chunks
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs

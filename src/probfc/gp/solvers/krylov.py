@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, eigh_tridiagonal
 
 from probfc._checks import Array
-from probfc.gp.solvers.low_rank import column_dots
+from probfc.gp.solvers.products import column_dots
 
 Map = Callable[[Array], Array]
 
@@ -48,14 +48,14 @@ def conjugate_gradients(
     size = np.abs(B).max(axis=0)
     live = np.flatnonzero(size > np.finfo(float).tiny)
     X, residuals = np.zeros(B.shape), np.zeros(len(size))
-    alphas, betas = np.full((2, iterations, len(size)), np.nan)
+    steps = []
     if not len(live):
-        return Solved(X, 0.0, alphas[:0], betas[:0])
+        return Solved(X, 0.0, X[:0], X[:0])
     R = B.take(live, axis=1) / size[live]
     D = precondition(R)
     x, rho, energy = np.zeros(R.shape), column_dots(R, D), np.zeros(len(live))
     residuals[live] = 1.0
-    for step in range(iterations):
+    for _ in range(iterations):
         KD = times_K(D)
         curvature = column_dots(D, KD)
         if min(curvature.min(), rho.min()) <= 0:
@@ -67,7 +67,8 @@ def conjugate_gradients(
         Z = precondition(R)
         rho, previous = column_dots(R, Z), rho
         D = Z + rho / previous * D
-        alphas[step, live], betas[step, live] = alpha, rho / previous
+        steps.append(np.full((2, len(size)), np.nan))
+        steps[-1][:, live] = alpha, rho / previous
         residuals[live] = np.sqrt(np.abs(rho) / energy)
         going = residuals[live] > tolerance
         if not going.all():
@@ -76,9 +77,9 @@ def conjugate_gradients(
                 M.compress(going, axis=-1) for M in (live, x, R, D, rho, energy)
             )
         if not len(live):
-            return Solved(X * size, float(residuals.max()), alphas[: step + 1], betas[: step + 1])
+            return Solved(X * size, float(residuals.max()), *np.stack(steps, axis=1))
     raise LinAlgError(
         f"conjugate gradients did not converge: the residual is {residuals.max():.2g} after "
-        f"{step + 1} iterations, and the tolerance {tolerance:g}. The less noise, the harder the "
+        f"{len(steps)} iterations, and the tolerance {tolerance:g}. The less noise, the harder the "
         "problem; raise noise_std, rank= or iterations=, or use Cholesky() or Sparse()"
     )

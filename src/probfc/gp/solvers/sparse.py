@@ -24,7 +24,9 @@ from probfc.gp.solvers.approximate import (
     too_coarse,
 )
 from probfc.gp.solvers.bound import bound_gradient, prior_factor, sum_rows
-from probfc.gp.solvers.low_rank import ROUNDING, LowRank, kernel_times, pivoted_cholesky, spread
+from probfc.gp.solvers.low_rank import ROUNDING, LowRank
+from probfc.gp.solvers.pivots import pivoted_cholesky, spread
+from probfc.gp.solvers.products import kernel_times
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 
