@@ -127,6 +127,12 @@ def as_generator(rng: Seed) -> np.random.Generator:
     return np.random.default_rng(as_count(rng, "rng", minimum=0))
 
 
+def as_seed(rng: Seed) -> int:
+    """A seed for a model to keep in place of `rng`, so that its fits repeat, in any process."""
+    generator = as_generator(rng)
+    return int(rng if isinstance(rng, int | np.integer) else generator.integers(2**63))
+
+
 def scale_of(values: Array) -> float:
     """A positive scale in the units of `values`: their deviation, or their size if constant."""
     size = float(np.abs(values).max())

@@ -44,7 +44,7 @@ class Samples(Distribution):
     @property
     def std(self) -> Array:
         with np.errstate(invalid="ignore"):
-            std = self.draws.std(axis=-1)
+            std = in_blocks(lambda draws: draws.std(axis=1), self.shape, self.draws)
         return np.where(np.isnan(std), np.inf, std)[()]  # a passage that never comes gives NaN
 
     def crps(self, y: ArrayLike, *, fair: bool = False) -> Array:

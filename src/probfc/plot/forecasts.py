@@ -1,6 +1,6 @@
 """Pictures of a forecast: its bands, some of its futures, and its parts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -124,11 +124,9 @@ def _lay_out(
     if len(d.shape) != 1:
         raise ValueError(f"forecast has shape {d.shape}; pick one row to draw, as in forecast[0]")
     ylabel = _name(history, "value")
-    past: Any = (
-        history if history is None or _is_pair(history) else _read(as_series, history, "history")
-    )
+    past: Any = history if history is None or _is_pair(history) else _as_series(history, "history")
     if x is not None:
-        time = _read(Series.blank, x, "x").time
+        time = Series.blank(x, "x").time
         xlabel = _name(x, "time" if time.dtype.kind in "MO" else "x")
     elif hasattr(forecast, "time"):
         time, xlabel = forecast.time, "time"
@@ -149,10 +147,10 @@ def _lay_out(
     return d, time, past, (xlabel, ylabel)
 
 
-def _read(reader: Callable[[Any], Series], data: Any, name: str) -> Series:
-    """`reader(data)`, whose refusal names our argument and not only its own."""
+def _as_series(data: Any, name: str) -> Series:
+    """`as_series`, whose refusal names our argument and not only its own."""
     try:
-        return reader(data)
+        return as_series(data)
     except (ValueError, TypeError) as error:
         raise type(error)(f"{name} cannot be drawn: {error}") from None
 
@@ -185,9 +183,9 @@ def _draw_data(ax: Axes, past: Any, outcomes: Any, time: Array) -> None:
 def _points(data: Any, time: Array, name: str, before: bool = False) -> tuple[Array, Array]:
     """The places and values of observations that are drawn with a forecast at `time`."""
     if _is_pair(data):
-        at, values = Series.blank(data[0]).time, as_vector(data[1], name, missing=True)
+        at, values = Series.blank(data[0], name).time, as_vector(data[1], name, missing=True)
     else:
-        series = _read(as_series, data, name)
+        series = _as_series(data, name)
         at, values = series.time, series.values
         has_times = series.dated or (time.dtype.kind == "i" and at[0] != 0 and at[0] in time)
         if not (before or has_times):
