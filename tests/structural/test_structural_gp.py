@@ -309,3 +309,9 @@ def test_update_learns_anew_once_an_exact_line_bends():
     np.testing.assert_array_equal(
         fit(y[:10]).update(y).forecast(2).median, fit(y).forecast(2).median
     )
+
+
+def test_little_over_a_year_of_days_shows_the_yearly_cycle():
+    weather = pf.datasets.seattle_weather()
+    forecast = pf.forecast(weather[:470], 180)
+    assert np.abs(forecast.median - weather.values[470:650]).mean() < 4  # a flat forecast gives 8

@@ -10,9 +10,9 @@ from probfc._checks import Array
 from probfc.forecasters.structural import parts
 from probfc.gp.batch import Terms
 
-SEEN = 1.25  # a season is used once the history spans this many of its cycles
+SEEN = 1.05  # a season is used once the history spans this many of its cycles
 LONGEST_CYCLE = 52  # steps; a longer season says little about how fast the trend moves
-FEWEST_ROWS, MOST_ROWS = 504, 1100  # to learn from: three weeks of hours, three years of days
+FEWEST_ROWS, MOST_ROWS = 420, 913  # to learn from: 2.5 weeks of hours, 2.5 years of days
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +44,15 @@ class Design:
 
     @property
     def rows_to_learn(self) -> int:
-        """How many rows tell the amplitudes: three cycles of each season, within bounds."""
+        """How many rows tell the amplitudes: 2.5 cycles of each season, within bounds."""
         # More rows would not help a season so long that they could only ever be a sample of it.
-        wanted = [min(3 * period, MOST_ROWS) for period in self.seasons if period < 2 * MOST_ROWS]
+        wanted = [min(2.5 * period, MOST_ROWS) for period in self.seasons if period < 3 * MOST_ROWS]
         return int(max([FEWEST_ROWS, *wanted]))
 
     @property
     def rows_to_forecast(self) -> int:
         """How many rows a forecast is conditioned on: more, as that takes one factorisation."""
-        return 3 * self.rows_to_learn
+        return 4 * self.rows_to_learn
 
 
 def is_straight(x: Array, y: Array) -> bool:

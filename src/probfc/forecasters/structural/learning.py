@@ -14,6 +14,7 @@ from probfc.gp.batch import Newton
 
 MOST_STEPS = 25
 ENOUGH = 1.0  # a step that promises less log probability than this is the last
+MATTERS = 0.75  # learning goes on without the shocks if less of the misfit than this is left
 DRAWS = 64
 WIDTH = 1.25  # of the cloud of draws, in the prior's deviations
 
@@ -22,7 +23,8 @@ def best_scale(newton: Newton, y: Array, scales: Sequence[Scale], robust: bool) 
     """Take `newton` to its peak, and return the scale that suits `y` there."""
     # The parts get the first chance to explain a jump: one that comes each Christmas is no shock.
     scale = _climb(newton, y, scales, without_shocks=False)
-    if robust and remove_shocks(newton.L, standardize(scale(y))[0])[1]:
+    z = standardize(scale(y))[0]
+    if robust and _misfit(newton, remove_shocks(newton.L, z)[0]) < MATTERS * _misfit(newton, z):
         return _climb(newton, y, scales, without_shocks=True)
     return scale
 
@@ -34,11 +36,16 @@ def _climb(newton: Newton, y: Array, scales: Sequence[Scale], without_shocks: bo
     for _ in range(MOST_STEPS):
         zs = [remove_shocks(newton.L, z)[0] if without_shocks else z for z, _, _ in candidates]
         # All scales share L, so their likelihoods differ only in the size of the errors.
-        squares = np.square([solve_lower(newton.L, z) for z in zs]).sum(axis=1)
-        best = int(np.argmax(weights - (n - 1) / 2 * np.log(squares + 1e-30)))
+        squares = [_misfit(newton, z) for z in zs]
+        best = int(np.argmax(weights - (n - 1) / 2 * np.log(squares)))
         if newton.step(zs[best]) < ENOUGH:
             break
     return scales[best]
+
+
+def _misfit(newton: Newton, z: Array) -> float:
+    """The sum of squared one-step errors, kept above zero."""
+    return np.sum(solve_lower(newton.L, z) ** 2) + 1e-30
 
 
 def draws_around(newton: Newton) -> Array:

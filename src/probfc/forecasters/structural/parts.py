@@ -40,12 +40,13 @@ class Part(NamedTuple):
 
 def trend(cycle: float, span: float) -> list[Part]:
     """Where the level goes, and the swings around it that die out."""
+    slope = (0.2 if cycle in (5, 7) else 1) / cycle  # a week of days is no year of months
     parts = [
         Part("trend", Constant(), 1000, spread=0.01),  # so large that any level will do
-        Part("trend", Linear(), 0.7 / cycle, spread=1.0),
+        Part("trend", Linear(), 0.7 * slope, spread=1.0),
         Part("trend", Brownian(), 0.8 / cycle**0.5),
-        Part("trend", DampedTrend(lengthscale=0.6 * cycle), 0.7 / cycle),
-        Part("trend", DampedTrend(lengthscale=5 * cycle), 0.1 / cycle),
+        Part("trend", DampedTrend(lengthscale=0.6 * cycle), 0.7 * slope),
+        Part("trend", DampedTrend(lengthscale=5 * cycle), 0.1 * slope),
         Part("swings", Matern12(lengthscale=cycle / 2), 0.8),
     ]
     slower = [cycles * cycle for cycles in (4, 32) if 4 * cycles * cycle < span]
@@ -78,12 +79,15 @@ def _first_season(period: float) -> list[Part]:
 def _longer_season(period: float, first: float) -> list[Part]:
     """A further season: an outline and its detail that stay, and changes to the outline."""
     name = f"season {period:.5g}"
-    outline: Kernel = Seasonal(period=period, lengthscale=0.5)
-    if period % first == 0:  # a Sunday differs from a Monday in its shape, not only in its level
+    outline: Kernel
+    if period % first:  # a year of days, whose outline is often the largest part of all
+        outline, size = Seasonal(period=period, lengthscale=0.8), 3.0
+    else:  # a week of hours, in which a Sunday differs from a Monday in its level and its shape
         day = Periodic(period=period, lengthscale=0.5)
-        outline += day * Seasonal(period=first, lengthscale=0.5)
+        shape = day * Seasonal(period=first, lengthscale=0.5)
+        outline, size = Seasonal(period=period, lengthscale=0.5) + shape, 1.0
     return [
-        Part(name, outline, 1.0),
+        Part(name, outline, size),
         Part(name, _detail(period), 0.3),
         Part(name, outline * Matern12(lengthscale=10 * period), 0.4),
     ]

@@ -49,10 +49,7 @@ class Newton:
             return 0 * v, np.diag(0 * v)
         e *= np.sqrt(self.n) / blas.dnrm2(e)  # in units of σ
         alpha = solve_lower(self.L, e, transposed=True)
-        U = (
-            v
-            * blas.dgemv(1, self.stack.reshape(-1, self.n).T, alpha, trans=1).reshape(len(v), -1).T
-        )
+        U = np.transpose([blas.dsymv(size, K.T, alpha) for size, K in zip(v, self.stack)])
         # The lower triangle of K⁻¹ stands for both, so its diagonal is halved and the sum doubled.
         inverse = lower_inverse(self.L)
         inverse[np.diag_indices(self.n)] /= 2
