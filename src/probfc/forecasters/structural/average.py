@@ -10,6 +10,7 @@ The forecast has the mean and covariance of that average, with the spread and ta
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from probfc.gp.batch import Batch
 from probfc.gp.batch.factors import factor
 
 MARGIN = 1.05  # stands in for doubt about the amplitudes where there is only one draw
+FEW = 200  # steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ class Average:
         errors, n = batch.errors(z), len(z)
         # The first error is that of guessing the level, which no model can do.
         e, deviations = errors[:, 1:], np.array([L.diagonal()[1:] for L in batch.factors])
+        # A quarter of the history: at least a few errors a cycle, and at most a few cycles.
         memory = max(6 * cycle**0.5, min(n / 4, max(60, 5 * cycle)))
         w = np.exp(-np.arange(n - 1)[::-1] / memory)
         squares = np.average(e**2, axis=1, weights=w) + 1e-30
@@ -59,26 +62,28 @@ class Average:
         means, variances = self.batch.moments(self.errors, x, only)
         mean = self.weights @ means
         variance = self.weights @ (self.squares[:, None] * variances + (means - mean) ** 2)
-        lead = x[:, 0] - self.batch.x[-1, 0]
-        return mean, np.sqrt(variance) * np.interp(
-            lead - 1, range(len(self.widening)), self.widening
-        )
+        ahead, leads = x[:, 0] - self.batch.x[-1, 0], 1 + np.arange(len(self.widening))
+        return mean, np.sqrt(variance) * np.interp(ahead, leads, self.widening)
 
     def distribution(self, x: Array, mu: Array, sigma: Array, tails: bool) -> Mixture:
         """The distribution with this centre and scale whose steps move together as the GPs' do."""
         factors = self.factors if tails else np.ones(len(MASSES))
-        light = replace(self, batch=replace(self.batch))  # a forecast should not hold every L
-        sampler = JointDraws(light, x, mu, sigma, factors)
+        sampler = JointDraws(self.light(), x, mu, sigma, factors)
+        if len(self.weights) == 1 and len(x) <= FEW:  # cheap now, but later L must be made again
+            vars(sampler)["correlation"] = self.correlation(x)
         return Mixture(mu[:, None], sigma[:, None] * factors, MASSES, sampler)
+
+    def light(self) -> Self:
+        """A copy without the Cholesky factors, which are too large for every forecast to hold."""
+        return replace(self, batch=replace(self.batch))
 
     def correlation(self, x: Array) -> Array:
         """The correlation between new measurements at x."""
         require_memory(5 * len(x) ** 2, f"linking {len(x):,} steps", "ask for fewer, or quantiles")
-        batch = replace(self.batch)  # the factors made here are let go again
-        means = batch.moments(self.errors, x)[0]
+        means = self.batch.moments(self.errors, x)[0]
         apart = means - self.weights @ means
         total = inner(apart, self.weights[:, None] * apart)
-        for size, covariance in zip(self.weights * self.squares, batch.covariances(x)):
+        for size, covariance in zip(self.weights * self.squares, self.batch.covariances(x)):
             total += size * covariance
         deviations = np.sqrt(total.diagonal())
         return total / deviations / deviations[:, None]
@@ -94,12 +99,17 @@ class JointDraws:
     sigma: Array
     factors: Array
 
+    @cached_property
+    def correlation(self) -> Array:
+        """The correlation between the steps."""
+        return self.average.light().correlation(self.x)
+
     def __call__(self, n: int, rng: np.random.Generator) -> Array:
-        L = factor(self.average.correlation(self.x))
+        L = factor(self.correlation)
         steps = inner(L.T, rng.standard_normal((len(L), n))) * rng.choice(self.factors, n, p=MASSES)
         return self.mu[:, None] + self.sigma[:, None] * steps
 
     def cov(self) -> Array:
         """The covariance between the steps."""
         std = self.sigma * np.sqrt(MASSES @ self.factors**2)
-        return self.average.correlation(self.x) * np.outer(std, std)
+        return self.correlation * np.outer(std, std)

@@ -13,12 +13,7 @@ from probfc.forecasters.structural.average import Average
 from probfc.forecasters.structural.design import Design, is_straight
 from probfc.forecasters.structural.inputs import Inputs, recent_and_sparse
 from probfc.forecasters.structural.intermittent import demand_normal
-from probfc.forecasters.structural.scales import (
-    SUPPORTS,
-    Scale,
-    read_support,
-    standardize,
-)
+from probfc.forecasters.structural.scales import SUPPORTS, Scale, read_support, standardize
 from probfc.forecasters.structural.shocks import Shock, remove_shocks
 from probfc.gp.batch import Batch
 from probfc.series import Exog, Series

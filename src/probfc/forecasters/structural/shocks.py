@@ -30,7 +30,7 @@ def remove_shocks(L: Array, z: Array) -> tuple[Array, list[Shock]]:
     """`z` without its shocks, and those shocks. L is the Cholesky factor of its covariance."""
     n, e = len(z), solve_lower(L, z)
     largest = np.argsort(-np.abs(e))[:SUSPECTS]
-    suspects = largest[e[largest] ** 2 > 6 * np.mean(e**2)]
+    suspects = largest[e[largest] ** 2 > (THRESHOLD / 2) ** 2 * np.mean(e**2)]
     if not len(suspects):
         return z, []
     # The first two values have no forecast to miss, so a spike there shows only in later errors.
