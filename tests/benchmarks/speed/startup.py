@@ -1,0 +1,20 @@
+"""Start-up."""
+
+import subprocess
+import sys
+from functools import partial
+
+from tests.benchmarks.harness import Race
+
+
+def importing(module):
+    return partial(subprocess.run, [sys.executable, "-c", f"import {module}"], check=True)
+
+
+def races(data):
+    peers = {
+        "scikit-learn's GP": importing("sklearn.gaussian_process"),
+        "MAPIE": importing("mapie.regression"),
+        "GPyTorch": importing("gpytorch"),
+    }
+    yield Race("`import probfc`", "a new process", importing("probfc"), peers, 2, agree=None)
