@@ -147,6 +147,11 @@ def test_three_rows_at_one_input_and_a_far_query_stay_finite(cls):
     assert np.isfinite([lower, upper]).all() and lower[0] < 2 < upper[0]
 
 
+def test_a_model_given_a_generator_fits_the_same_way_twice():
+    model = quick(pf.DeepEnsemble, rng=np.random.default_rng(3))
+    assert model.fit(*wave(30)).predict([0.3]).mean == model.fit(*wave(30)).predict([0.3]).mean
+
+
 def test_a_fit_repeats_and_keeps_no_alias():
     x, y = wave(30)
     first, second, other = (quick(pf.SWAG, rng=seed).fit(x, y) for seed in (0, 0, 1))

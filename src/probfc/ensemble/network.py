@@ -13,6 +13,7 @@ from probfc._checks import (
     as_count,
     as_generator,
     as_positive,
+    as_seed,
     as_training,
     scale_of,
 )
@@ -71,7 +72,7 @@ class Network:
             if getattr(self, name) is not None:
                 self._set(**{name: as_count(getattr(self, name), name)})
         require_choice(self.activation, "activation", ACTIVATIONS)
-        as_generator(self.rng)
+        self._set(rng=as_seed(self.rng))
 
     def _set(self, **checked: object) -> None:
         vars(self).update(checked)  # the way round `frozen`, for __post_init__ alone
