@@ -75,14 +75,14 @@ class Sparse(Approximate):
     def solve(self, kernel: Kernel, data: Data) -> "SparseSolution":
         require_noise(self, data)
         if np.ndim(self.inducing):
-            return SparseSolution(kernel, data, self.inducing)
+            return SparseSolution(self, kernel, data)
         # A number that was given gets a second try, for rows that the first did not look at.
         counts = [self.inducing] * 2 if self.inducing else COUNTS
         order = np.lexsort(data.x.T[::-1])  # so that the order of the rows decides nothing
         z, need = data.x[order[[0, -1]]], np.ones(len(order))
         for count in counts:
             z = place(kernel, data, np.concatenate([z, data.x[sample(order, need, count)]]), count)
-            solution = SparseSolution(kernel, data, z)
+            solution = SparseSolution(Sparse(z), kernel, data)
             if good_enough(solution.excess, count, COUNTS[-1]):
                 return solution
             need = solution.missed
@@ -106,8 +106,8 @@ def place(kernel: Kernel, data: Data, candidates: Array, count: int) -> Array:
 class SparseSolution(Approximation):
     """The best belief about the function at the inducing points z."""
 
-    def __init__(self, kernel: Kernel, data: Data, z: Array) -> None:
-        self.kernel, self.data, self.settled = kernel, data, Sparse(z)
+    def __init__(self, solver: Sparse, kernel: Kernel, data: Data) -> None:
+        self.settled, self.kernel, self.data, z = solver, kernel, data, solver.inducing
         L, self.jitter = prior_factor(kernel, z)
         self.sums = Phi, c, remainder = sum_rows(kernel, z, L, data)
         self.belief = LowRank(z, L, Phi)
