@@ -71,6 +71,15 @@ def test_equals_cholesky_on_an_even_grid(kernel, n):
         assert_allclose(a, b, atol=1e-8 * np.abs(b).max())
 
 
+@pytest.mark.parametrize("rows", [slice(None), np.r_[0:50, 51:3000]], ids=["even", "gap"])
+def test_gradient_in_a_prior_far_wider_than_the_posterior(rows):
+    t = np.arange(3000.0)[rows]
+    y = np.random.default_rng(0).normal(0, 0.01, len(t))
+    gp = pf.GP(Linear(amplitude=0.02, offset=10), 0.01, solver=Kalman())
+    # Once the data pin a coefficient down, a wider prior only costs its logarithm.
+    assert_allclose(gp.fit(t, y).gradient()[:2], -1, atol=1e-4)
+
+
 def test_equals_cholesky_in_several_groups_of_stretches(monkeypatch):
     monkeypatch.setattr("probfc.gp.solvers.kalman.chain.CACHE", 2000)
     assert_equals_cholesky(KERNELS[5], 300, False, 0)

@@ -139,7 +139,5 @@ class Chain(Stretches):
             by_kernel = by_kernel + self.transitions.share(visit.place, dF, dQ)
             noise = self.noise[visit.place]
             by_noise += np.sum((alpha[:, 0] ** 2 - precision) * np.where(noise < np.inf, noise, 0))
-            if visit.place == (0, self.groups[0]):
-                dP = dQ[:1]  # the first step takes no time, so its Q adds to the prior's P
-        by_kernel = self.transitions.gradient(by_kernel) + self.prior_gradient(dP)
+        by_kernel = self.transitions.gradient(by_kernel) + self.prior_gradient()
         return value, np.append(by_kernel, by_noise)

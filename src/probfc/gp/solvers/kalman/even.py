@@ -113,11 +113,9 @@ class Even(Stretches):
         return sum(group.log_likelihood(m[group.edges], P[group.edges]) for group in self.groups)
 
     def log_likelihood_and_gradient(self) -> tuple[float, Array]:
-        parts = []
+        parts = [[*self.prior_gradient(), 0.0]]
         for group, ends in zip(self.groups, (slice(1, 2), slice(2, None))):
             eta, J = (side[ends] for side in self.future)
             dF, dQ, by_noise = group.gradients(*self.smoothed(group.edges), eta, J)
             parts.append([*group.form.pullback(dF, dQ, 0 * dQ[:1]), by_noise])
-            if group is self.groups[0]:
-                parts.append([*self.prior_gradient(dQ[:1]), 0])
         return self.log_likelihood(), np.sum(parts, axis=0)

@@ -72,6 +72,8 @@ class Stretches(ABC):
         """The state after the last row."""
         return State(self.t_end, *(stack[-1:].copy() for stack in self.past))
 
-    def prior_gradient(self, dP: Array) -> list[float]:
+    def prior_gradient(self) -> list[float]:
         """The part of the gradient that comes through the first state's covariance."""
+        r, N = join.pull(*(side[:1] for side in (*self.past, *self.future)))
+        dP = (r @ r.mT - N) / 2
         return self.prior.pullback(0 * dP, 0 * dP, dP)
