@@ -16,6 +16,7 @@ import numpy as np
 from probfc._checks import Array
 from probfc._optimize.lbfgs import maximize
 from probfc._run import with_progress
+from probfc.gp.solvers.cholesky import Cholesky
 from probfc.gp.solvers.pilot import pilot_estimate
 from probfc.gp.solvers.solver import Data, Solution, Solver
 from probfc.kernels import Kernel
@@ -45,7 +46,7 @@ class Approximate(Solver):
     def learn(self, search: "Search") -> Array:
         # The objective is smooth only while the points or the grid stay put. So climb with them
         # fixed, and settle them anew if they no longer suit the kernel that the climb has found.
-        point, fixed = pilot_estimate(search), copy.copy(search)
+        point, fixed = pilot_estimate(search, self.pilot()), copy.copy(search)
         tolerance = min(1e-6 * len(search.data.y), 0.05)  # nats: steps on many rows are dear
         for _ in range(ROUNDS):
             before = self.solve(*search.problem(point))
@@ -58,6 +59,10 @@ class Approximate(Solver):
             if before.settled.solve(*search.problem(point)).excess <= 2 * before.excess + 1e-3:
                 break
         return point
+
+    def pilot(self) -> Solver:
+        """The solver for the first estimate."""
+        return Cholesky()
 
     def climb(self, search: "Search", start: Array, tolerance: float) -> Array:
         """The peak near `start`, by L-BFGS."""

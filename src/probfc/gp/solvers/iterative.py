@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probfc._checks import Array, as_count, as_generator, as_level
+from probfc._checks import Array, as_count, as_level, as_seed
 from probfc.gp.solvers.approximate import Approximate, Approximation
 from probfc.gp.solvers.implicit import Implicit
 from probfc.gp.solvers.krylov import Solved, conjugate_gradients
@@ -40,9 +40,7 @@ class Iterative(Approximate):
         for name, least in {"iterations": 1, "rank": 1, "probes": 2}.items():
             if name != "rank" or self.rank is not None:
                 object.__setattr__(self, name, as_count(getattr(self, name), name, least))
-        # Learning needs the same probes at every step, so a generator is drawn from only once.
-        seed = self.rng if isinstance(self.rng, int) else as_generator(self.rng).integers(2**63)
-        object.__setattr__(self, "rng", as_count(seed, "rng", minimum=0))
+        object.__setattr__(self, "rng", as_seed(self.rng))  # the same probes at every step
 
 
 class IterativeSolution(Approximation):

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from probfc._checks import Array, Seed, as_count, as_generator
+from probfc._checks import Array, Seed, as_count, as_generator, as_seed
 from probfc._linalg import solve_lower
 from probfc._optimize.adam import Adam
 from probfc._run import with_progress
@@ -64,7 +64,7 @@ class Minibatch(Sparse):
         object.__setattr__(self, "batch", as_count(self.batch, "batch"))
         if self.steps is not None:
             object.__setattr__(self, "steps", as_count(self.steps, "steps"))
-        as_generator(self.rng)
+        object.__setattr__(self, "rng", as_seed(self.rng))
 
     def climb(self, search: "Search", start: Array, tolerance: float) -> Array:
         """The peak near `start`, by a set number of natural-gradient and Adam steps."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from probfc._checks import Array
-from probfc.gp.solvers.cholesky import Cholesky
+from probfc.gp.solvers.solver import Solver
 
 if TYPE_CHECKING:
     from probfc.gp.learning import Search
@@ -21,10 +21,10 @@ ROWS = 500
 CLUSTERS, NEIGHBOURS = 8, 32
 
 
-def pilot_estimate(search: "Search") -> Array:
+def pilot_estimate(search: "Search", solver: Solver) -> Array:
     """The best point of the search, as a few of the rows see it."""
     pilot = copy.copy(search)
-    pilot.solver = Cholesky()
+    pilot.solver = solver
     if len(search.data.y) > ROWS:
         pilot.data = search.data.rows(rows_at_every_spacing(search.data.x))
         # A term too faint for these rows must not be switched off before the others have a say.

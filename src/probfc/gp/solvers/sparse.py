@@ -72,6 +72,11 @@ class Sparse(Approximate):
         require_memory(14 * m**2, f"a GP with {m:,} inducing points", "use fewer, or KISS()")
         return self
 
+    def pilot(self) -> Solver:
+        # A few given points cannot follow whatever wiggles an exact GP would find.
+        few = np.ndim(self.inducing) and len(self.inducing) <= COUNTS[0]
+        return self if few else super().pilot()
+
     def solve(self, kernel: Kernel, data: Data) -> "SparseSolution":
         require_noise(self, data)
         if np.ndim(self.inducing):
