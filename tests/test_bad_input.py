@@ -22,15 +22,6 @@ from tests.bad_input import arguments
 from tests.bad_input.entries import ENTRIES, NO_INPUT, NORMAL, REPAIRED, RUN
 from tests.bad_input.outcomes import Refusal, attempt
 
-# Faults that are known and not yet mended, as patterns for the lines that the tests report.
-OPEN = [
-    r"plot\.fan\(outcomes: ",
-    r"plot\.components\(x: ",
-    r"pit_histogram\(bins: 1e",
-    r"kernels\.\w+\.(harmonics|components)\(\w+: 1e",
-    r"quantile\(long data",
-]
-
 LEARNERS = (*pf.ensemble.__all__, *set(pf.gp.__all__) - {"GP"}, "QuantileRegression")
 FEW = ("list", "uint8", "nullable", "float32")  # the spellings that slow entries are tried on
 SYNONYMS = dict.fromkeys(["y", "series", "history", "data"], "y|series|history|values") | {
@@ -42,8 +33,8 @@ SYNONYMS = dict.fromkeys(["y", "series", "history", "data"], "y|series|history|v
 
 
 def assert_none(problems):
-    left = [line for line in problems if not any(re.search(known, line) for known in OPEN)]
-    assert not left, "\n".join(left)
+    found = list(problems)
+    assert not found, "\n".join(found)
 
 
 def same(result, expected, rtol=1e-6):

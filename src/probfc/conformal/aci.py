@@ -24,6 +24,7 @@ from probfc.conformal.split import as_scores, threshold_at
 class Split(Method):
     """Split conformal: one threshold, from the first `window` scores (10 / alpha if left out).
 
+    A backtest or live model that has fewer so far uses all that it has, until the window is full.
     It covers at least 1 - alpha on average if scores are exchangeable. Those of a time series
     seldom are, and once their size drifts nothing brings coverage back. See `Method` for options.
 

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from probfc._checks import Seed, as_generator
 from probfc.distributions import Distribution
 from probfc.forecasters.result import Forecast
 from probfc.series import Exog, Series, as_exog, as_series
@@ -104,9 +103,3 @@ def require_observed(history: Series, minimum: int, model: object) -> None:
     """Refuse a history with fewer than `minimum` observed values."""
     if (count := np.count_nonzero(~np.isnan(history.values))) < minimum:
         raise ValueError(f"series has {count} observed value(s); {model} needs at least {minimum}")
-
-
-def as_seed(rng: Seed) -> int:
-    """A seed to keep in place of `rng`, so that every forecast repeats, in any process."""
-    generator = as_generator(rng)
-    return rng if isinstance(rng, int) else int(generator.integers(2**63))

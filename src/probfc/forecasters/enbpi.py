@@ -11,12 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from probfc._checks import Array, Seed, as_count, as_generator, as_level
+from probfc._checks import Array, Seed, as_count, as_generator, as_level, as_seed
 from probfc._run import require_memory, with_progress
 from probfc.conformal import split_conformal
 from probfc.conformal.bands import Band, check_options
 from probfc.distributions import Interval, Point
-from probfc.forecasters.base import Fitted, Forecaster, as_seed
+from probfc.forecasters.base import Fitted, Forecaster
 from probfc.forecasters.lags import as_lags, known_past, lag_features, training_rows
 from probfc.regression import fit_regressor
 from probfc.series import Exog, Series

@@ -9,16 +9,15 @@ Recursive: draw the next value from the one-step model, treat it as observed, an
 back draws, not the mean, is what makes the spread grow.
 """
 
-from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from probfc._checks import Array, Seed, as_count, as_generator
+from probfc._checks import Array, Seed, as_count, as_generator, as_seed
 from probfc._run import with_progress
-from probfc.distributions import Distribution, Interval, Mixture, Paths, Point, Quantiles, stack
-from probfc.forecasters.base import Fitted, Forecaster, as_seed
+from probfc.distributions import Distribution, Interval, Paths, Point, Quantiles, stack
+from probfc.forecasters.base import Fitted, Forecaster
 from probfc.forecasters.lags import as_lags, known_past, recurse, training_rows
 from probfc.regression import fit_regressor
 from probfc.series import Exog, Series
@@ -121,7 +120,7 @@ class Direct(FittedOnLags):
         # Steps count from the last observation, so missing values at the end push them all out.
         first = len(self.history) - len(past) + 1
         steps = [self._for(first + i).predict(x[[i]]) for i in range(len(future))]
-        return stack(_equal_components(steps))[:, 0]
+        return stack(steps)[:, 0]
 
     def _for(self, step: int) -> Any:
         if step <= len(self.regressors):
@@ -129,18 +128,6 @@ class Direct(FittedOnLags):
         if step not in self._further:
             self._further[step] = self.model._fit_step(*self._training, step)
         return self._condition(self._further[step], step)
-
-
-def _equal_components(steps: list[Any]) -> Iterator[Distribution]:
-    """The same distributions, with each mixture's first component split until all have as many."""
-    most = max((d.mu.shape[-1] for d in steps if isinstance(d, Mixture)), default=0)
-    for d in steps:
-        if isinstance(d, Mixture):
-            copies = np.ones(d.mu.shape[-1], int)
-            copies[0] += most - len(copies)
-            mu, sigma, weights = np.repeat([d.mu, d.sigma, d.weights / copies], copies, axis=-1)
-            d = Mixture(mu, sigma, weights)
-        yield d
 
 
 @dataclass(frozen=True, eq=False)

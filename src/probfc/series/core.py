@@ -213,8 +213,11 @@ class Series:
         return iter(self.values.tolist())
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, slice) and isinstance(key.start or key.stop, str | date | np.datetime64):
-            raise TypeError(f"a Series is sliced by position, got {key}; use a mask on its .time")
+        first = (key.start or key.stop) if isinstance(key, slice) else key
+        if isinstance(first, str | date | np.datetime64):
+            raise TypeError(
+                f"a Series is indexed by position, got {first}; use a mask on its .time"
+            )
         if isinstance(key, slice) and key.step is None:
             return self._like(self.values[key], self.start + key.indices(len(self))[0])
         rows = np.arange(len(self))[key] if np.ndim(key) or isinstance(key, slice) else None
