@@ -64,5 +64,7 @@ def check(name: str, function: Callable[..., Any]) -> None:
         _CHECKS[name](function)
     except NotImplementedError:
         print(f"{name}: not written yet. Fill in the function, then run this check again.")
+    except AssertionError as error:
+        raise error.with_traceback(None) from error.__cause__  # our frames would bury the message
     else:
         print(f"{name}: correct.")

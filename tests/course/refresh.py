@@ -1,0 +1,36 @@
+"""Run notebooks in place and clean them: `python -m tests.course.refresh [NOTEBOOK ...]`."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+FOLDER = Path(__file__).parents[2] / "notebooks"
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+
+
+def execute(notebook):
+    """Run every cell, and keep only what reads well without a kernel."""
+    environment = os.environ | {"MPLBACKEND": "inline", "TQDM_DISABLE": "1"}
+    client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True)
+    client.execute(cwd=FOLDER, env=environment)
+    notebook.metadata = nbformat.from_dict(METADATA)
+    for cell in notebook.cells:
+        cell.metadata.clear()
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+    return notebook
+
+
+if __name__ == "__main__":
+    for path in map(Path, sys.argv[1:] or NOTEBOOKS):
+        start = time.perf_counter()
+        nbformat.write(execute(nbformat.read(path, as_version=4)), path)
+        print(f"{path.name}: {time.perf_counter() - start:.0f} s, {path.stat().st_size // 1000} kB")
