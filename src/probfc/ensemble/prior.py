@@ -53,7 +53,7 @@ def roughest_prior(amplitude: float, x: Array, noise: Array, rng: np.random.Gene
     # Half of the cosines follow one column each, and so find a gap in that column alone. The
     # rest mix all the columns, where rows are much further apart, so they must be smoother.
     omega[:, :half] *= np.arange(half) % columns == np.arange(columns)[:, None]
-    omega[:, half:] /= np.sqrt(columns)
+    omega[:, half:] /= columns
     rows = rng.permutation(len(x))[: 3 * COSINES]  # enough to count degrees of freedom on
     # In radians for each deviation of x. Few rows leave holes by chance, which are not gaps.
     highest = min(4.5 + len(x) / 100, 10)
