@@ -11,7 +11,7 @@ from scipy.stats import multivariate_normal
 import probfc as pf
 from probfc.gp import KISS, Cholesky, ConjugateGradient, Minibatch, Sparse
 from probfc.gp.solvers import kiss, sparse
-from probfc.gp.solvers.grid import Grid
+from probfc.gp.solvers.shared.grid import Grid
 from probfc.kernels import RBF, Linear, Matern12, Matern32, Matern52
 
 ROUGH = Matern32(lengthscale=1.0, amplitude=1.2)

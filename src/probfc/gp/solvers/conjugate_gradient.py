@@ -12,10 +12,10 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._run import require_memory
-from probfc.gp.solvers.approximate import require_noise
-from probfc.gp.solvers.implicit import Implicit
-from probfc.gp.solvers.iterative import Iterative, IterativeSolution
-from probfc.gp.solvers.products import product
+from probfc.gp.solvers.shared.approximate import require_noise
+from probfc.gp.solvers.shared.implicit import Implicit
+from probfc.gp.solvers.shared.iterative import Iterative, IterativeSolution
+from probfc.gp.solvers.shared.products import product
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs

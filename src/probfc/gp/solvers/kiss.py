@@ -16,11 +16,11 @@ import numpy as np
 
 from probfc._checks import Array, as_count
 from probfc._run import require_memory
-from probfc.gp.solvers.approximate import good_enough, require_noise, too_coarse
-from probfc.gp.solvers.grid import Grid, posterior_variance
-from probfc.gp.solvers.implicit import Implicit
-from probfc.gp.solvers.iterative import Iterative, IterativeSolution
-from probfc.gp.solvers.products import chunks
+from probfc.gp.solvers.shared.approximate import good_enough, require_noise, too_coarse
+from probfc.gp.solvers.shared.grid import Grid, posterior_variance
+from probfc.gp.solvers.shared.implicit import Implicit
+from probfc.gp.solvers.shared.iterative import Iterative, IterativeSolution
+from probfc.gp.solvers.shared.products import chunks
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs

@@ -16,17 +16,17 @@ import numpy as np
 from probfc._checks import Array, as_count, as_features
 from probfc._linalg import solve_lower
 from probfc._run import require_memory
-from probfc.gp.solvers.approximate import (
+from probfc.gp.solvers.shared.approximate import (
     Approximate,
     Approximation,
     good_enough,
     require_noise,
     too_coarse,
 )
-from probfc.gp.solvers.bound import bound_gradient, prior_factor, sum_rows
-from probfc.gp.solvers.low_rank import ROUNDING, LowRank
-from probfc.gp.solvers.pivots import pivoted_cholesky, spread
-from probfc.gp.solvers.products import kernel_times
+from probfc.gp.solvers.shared.bound import bound_gradient, prior_factor, sum_rows
+from probfc.gp.solvers.shared.low_rank import ROUNDING, LowRank
+from probfc.gp.solvers.shared.pivots import pivoted_cholesky, spread
+from probfc.gp.solvers.shared.products import kernel_times
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import solve_lower
-from probfc.gp.solvers.low_rank import ROUNDING, LowRank
-from probfc.gp.solvers.pivots import NEGLIGIBLE, pivoted_cholesky
-from probfc.gp.solvers.products import product
+from probfc.gp.solvers.shared.low_rank import ROUNDING, LowRank
+from probfc.gp.solvers.shared.pivots import NEGLIGIBLE, pivoted_cholesky
+from probfc.gp.solvers.shared.products import product
 from probfc.kernels import Kernel
 
 

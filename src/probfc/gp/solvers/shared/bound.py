@@ -15,8 +15,8 @@ from scipy.linalg import blas
 
 from probfc._checks import Array
 from probfc._linalg import cholesky, solve_lower, with_jitter
-from probfc.gp.solvers.low_rank import LIFT, LowRank, whiten
-from probfc.gp.solvers.products import chunks, column_dots, product
+from probfc.gp.solvers.shared.low_rank import LIFT, LowRank, whiten
+from probfc.gp.solvers.shared.products import chunks, column_dots, product
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs, row_blocks

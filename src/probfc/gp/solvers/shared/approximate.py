@@ -17,7 +17,7 @@ from probfc._checks import Array
 from probfc._optimize.lbfgs import maximize
 from probfc._run import with_progress
 from probfc.gp.solvers.cholesky import Cholesky
-from probfc.gp.solvers.pilot import pilot_estimate
+from probfc.gp.solvers.shared.pilot import pilot_estimate
 from probfc.gp.solvers.solver import Data, Solution, Solver
 from probfc.kernels import Kernel
 

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from probfc._checks import Array
 from probfc._linalg import cholesky, inner, solve_lower, with_jitter
-from probfc.gp.solvers.products import chunks, column_dots
+from probfc.gp.solvers.shared.products import chunks, column_dots
 from probfc.kernels import Kernel
 
 ROUNDING = 1e-14  # a share of a variance that subtraction cannot tell from zero

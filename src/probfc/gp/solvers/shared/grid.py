@@ -10,7 +10,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import cholesky, inverse_from_cholesky, with_jitter
-from probfc.gp.solvers.low_rank import ROUNDING
+from probfc.gp.solvers.shared.low_rank import ROUNDING
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import Kernel
 
