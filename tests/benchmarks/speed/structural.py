@@ -56,10 +56,13 @@ def races(data):
     peers = {"AutoETS": AutoETS(24), "MSTL": MSTL([24, 168])}
     if data:
         table = pd.read_csv(data / "m4_hourly.csv.gz")
-        some = [y.to_numpy()[:-48] for _, y in table.groupby("series")["value"]][::42]
-        yield whole_job("10 M4 hourly series", some, 48, 24, peers)
-    for n in (1000, 10_000, 100_000):
+        some = [y.to_numpy()[:-48] for _, y in table.groupby("series")["value"]][::83]
+        yield whole_job("5 M4 hourly series", some, 48, 24, peers)
+    for n in (1000, 10_000):
         yield whole_job(f"hourly, n = {n:,}", [hourly(n)], 48, 24, {"MSTL": peers["MSTL"]})
+    longest = whole_job("hourly, n = 100,000", [hourly(100_000)], 48, 24, {})
+    longest.peers = {"probfc on a tenth": whole_job("", [hourly(10_000)], 48, 24, {}).ours}
+    yield longest
     for n in (120, 100_000):
         yield from after_the_fit(n)
     for n in (100, 2000):
