@@ -1,0 +1,22 @@
+"""The interactive figures
+
+The time from a move of a slider to its picture, beside matplotlib's time for the empty panels.
+"""
+
+from probfc import interactive
+from probfc.interactive.picture import Picture, panels
+from probfc.interactive.sliders import PANELS
+from tests.benchmarks.harness import Race
+
+
+def races(data):
+    for name in PANELS:
+        draw = getattr(interactive, name)
+        layout = "ABC"[: len(draw().figure.axes)]
+        yield Race(
+            f"interactive.{name}",
+            "one redraw",
+            lambda draw=draw: draw()._repr_png_(),
+            {"empty panels": lambda layout=layout: Picture(panels(layout)[0], {})._repr_png_()},
+            agree=None,
+        )
