@@ -15,6 +15,7 @@ default_role = "code"
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 2
 autodoc_default_options = {"members": True, "member-order": "bysource"}
+autodoc_inherit_docstrings = False
 autodoc_typehints = "none"
 napoleon_use_ivar = True
 
@@ -33,7 +34,8 @@ def source_pages(app):
     for path in PACKAGE.rglob("*.py"):
         name = path.relative_to(PACKAGE).as_posix()
         code = app.builder.highlighter.highlight_block(path.read_text(encoding="utf-8"), "python")
-        yield f"source/{name}", {"title": name, "body": f"<h1>{name}</h1>{code}"}, "page.html"
+        body = f'<h1>{name}</h1><div style="--code-font-size: 72%">{code}</div>'
+        yield f"source/{name}", {"title": name, "body": body}, "page.html"
 
 
 def setup(app):

@@ -161,3 +161,16 @@ def test_marginalized_has_joint_draws_components_and_updates():
     assert_allclose(level[0], level[1])
     assert (averaged.condition(T, Y).predict([8, 8.5]).std < d.std).all()
     assert "RBF.lengthscale" in repr(averaged)
+
+
+def test_a_kernel_on_a_networks_features_follows_a_step():
+    def truth(t):
+        return np.tanh(3 * (t - 15))
+
+    y, new = truth(T) + 0.05 * NOISE, np.linspace(1, 29, 200)
+    network = pf.DeepEnsemble(members=1, hidden=(16, 8), steps=600).fit(T, y)
+    kernel = RBF(lengthscale=Free())
+    deep, plain = pf.GP(kernel.on(network.features)).fit(T, y), pf.GP(kernel).fit(T, y)
+    by_hand = pf.GP(kernel).fit(network.features(T), y).latent(network.features(new))
+    assert_allclose(deep.latent(new).mean, by_hand.mean, atol=1e-3)
+    assert deep.latent(new).crps(truth(new)).mean() < plain.latent(new).crps(truth(new)).mean()

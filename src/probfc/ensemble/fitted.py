@@ -58,6 +58,11 @@ class FittedNetwork:
         noise = np.mean(sigma**2, axis=1) * np.dot(fix.weights, np.square(fix.widths))
         return unit * (mu.var(axis=1) + v), unit * noise
 
+    def features(self, x: ArrayLike) -> Array:
+        """The first member's last hidden layer. `kernel.on(fitted.features)` is a deep kernel."""
+        net = self.members.net
+        return net.like(net.theta[:1]).forward(self.units.read(x))[-2][0]
+
     def _mixture(self, x: ArrayLike, widths: tuple, weights: tuple) -> Mixture:
         """One component for each member and each width of the noise."""
         x, scale = self.units.read(x), self.units.y_scale
