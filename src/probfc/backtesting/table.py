@@ -66,6 +66,8 @@ class Table:
     def _text(self, name: str, value: Any) -> str:
         if name == self.index or not isinstance(value, float):
             return str(value)
+        if name == "p_value" and np.isnan(value):  # the baseline is not tested against itself
+            return "-"
         if name in ("coverage", "infinite", "empty", "relative", "p_value"):
             return f"{value:.3f}"
         return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:#.4g}"
