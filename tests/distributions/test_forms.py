@@ -307,3 +307,10 @@ def test_mixtures_of_different_sizes_stack():
     both = pf.distributions.stack([small, large])
     np.testing.assert_allclose(both.quantile(0.95), [small.quantile(0.95), large.quantile(0.95)])
     np.testing.assert_allclose(both.log_score(1), [small.log_score(1), large.log_score(1)])
+
+
+@pytest.mark.parametrize("frozen", [stats.logistic(2, 3), stats.laplace(-1, 0.5)])
+def test_symmetric_closed_forms_equal_the_integral(frozen):
+    y = [-40, -1, 0.3, 2, 9]
+    slow = pf.scoring.crps_integral(y, cdf=frozen.cdf, quantile=frozen.ppf)
+    assert_allclose(pf.Parametric(frozen).crps(y), slow, rtol=1e-7)

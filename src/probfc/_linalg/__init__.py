@@ -19,6 +19,11 @@ def cholesky(A: Array) -> Array:
     return L
 
 
+def diagonal(A: Array) -> Array:
+    """A's diagonal, as a view that can be written to."""
+    return np.einsum("ii->i", A)
+
+
 def grown(L: Array, V: Array, C: Array) -> Array:
     """The factor of a matrix with more rows, [[K, k], [kᵀ, K′]], at O(n²) a row.
 

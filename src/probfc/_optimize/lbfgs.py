@@ -26,8 +26,8 @@ def maximize(
     values = [first[0]]
     # A steep axis is usually a sharply curved one too, so it gets shorter steps.
     unit = np.sqrt((1 + np.abs(first[1]).min()) / (1 + np.abs(first[1])))
-    # The first step of a bounded search is the gradient itself, so scale that to length 1.
-    scale = max(float(np.linalg.norm(first[1] * unit)), 1.0)
+    # The first step of a bounded search is the gradient itself, so keep that to length 1.
+    scale = max(float(np.linalg.norm(first[1] * unit**2)), 1.0)
 
     def loss(move: Array) -> tuple[float, Array]:
         value, gradient = function(start + move * unit) if move.any() else first

@@ -1,8 +1,8 @@
 """Any family in scipy.stats, continuous or discrete, as a batch of forecasts.
 
 scipy supplies the CDF, quantiles, density and draws. The CRPS has a closed form for the normal,
-log-normal, Student-t, gamma, Poisson and negative binomial families; for the others it is the
-integral of the CDF.
+log-normal, Student-t, logistic, Laplace, gamma, Poisson and negative binomial families; for the
+others it is the integral of the CDF.
 """
 
 import warnings
@@ -20,6 +20,8 @@ from probfc.scoring._blocks import in_blocks
 from probfc.scoring._cases import paired
 
 FORMULAS: dict[str, Callable[..., Array]] = {
+    "logistic": families.logistic,
+    "laplace": families.laplace,
     "gamma": families.gamma,
     "poisson": families.poisson,
     "nbinom": families.negative_binomial,

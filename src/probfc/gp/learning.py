@@ -56,22 +56,25 @@ class Search:
         """The (low, high) of each axis."""
         return np.array([self.coordinate(i, (g.low, g.high)) for i, g in enumerate(self.guesses)])
 
-    def settle(self, point: Array) -> tuple[Kernel, float | Array]:
-        """The kernel and noise_std at a point."""
+    def settle(self, point: Array) -> tuple[Kernel, float | Array, Data]:
+        """The kernel, the noise_std, and the data with that noise, at a point."""
         values = list(self.values)
         for i, value in zip(self.free, self.parameters(point).tolist()):
             values[i] = value
-        return self.kernel.with_values(iter(values)), values[-1]
+        data, noise_std = self.data, values[-1]
+        if isinstance(self.noise_std, Guess):
+            data = data._replace(noise=np.broadcast_to(noise_std**2, len(data.y)))
+        return self.kernel.with_values(iter(values)), noise_std, data
 
     def problem(self, point: Array) -> tuple[Kernel, Data]:
         """What the solver is given at a point."""
-        kernel, noise_std = self.settle(point)
-        if not isinstance(self.noise_std, Guess):
-            return kernel, self.data
-        return kernel, self.data._replace(noise=np.broadcast_to(noise_std**2, len(self.data.y)))
+        kernel, _, data = self.settle(point)
+        return kernel, data
 
     def log_prior(self, point: Array) -> Array:
         """Each learned parameter's log prior density, or 0 if it has no prior."""
+        if not any(guess.prior for guess in self.guesses):
+            return np.zeros(len(point))
         pairs = zip(self.guesses, self.parameters(point))
         return np.array([g.prior.logpdf(value) if g.prior else 0.0 for g, value in pairs])
 

@@ -40,8 +40,8 @@ class Posterior:
     ) -> None:
         self.gp, self._columns, self._mean = gp, columns, mean
         self._search, self._point = search, point
-        self.kernel, self.noise_std = search.settle(point)
-        self.solver, self._data = search.solver, search.problem(point)[1]
+        self.kernel, self.noise_std, self._data = search.settle(point)
+        self.solver = search.solver
         self._solution = self.solver.solve(self.kernel, self._data)
 
     @property

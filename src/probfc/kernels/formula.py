@@ -1,6 +1,5 @@
 """The bookkeeping that kernels with a formula of their own share."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -81,8 +80,8 @@ class Formula(Kernel):
 
     def _with(self, **changes: Any) -> Self:
         # Unlike dataclasses.replace, this skips the checks: it runs at every step of learning.
-        kernel = copy.copy(self)
-        vars(kernel).update(changes)
+        kernel = object.__new__(type(self))
+        vars(kernel).update(vars(self), **changes)
         return kernel
 
     def __repr__(self) -> str:

@@ -9,16 +9,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from probfc._checks import Array
-from probfc.kernels.kernel import Kernel
+from probfc._linalg import diagonal
+from probfc.kernels.kernel import Kernel, Pullback
 from probfc.kernels.pairs import Pairs, find_grid, row_blocks
+
+KEEP = 300  # rows up to which the pullbacks of `lower` are small enough to keep
 
 
 class Gram:
     """`kernel(x, x)` for a kernel whose parameters are all numbers."""
 
     def __init__(self, kernel: Kernel, x: Array) -> None:
-        self.x, self.summands = x, kernel.summands
-        self.at_lags = {}
+        self.kernel, self.x, self.summands = kernel, x, kernel.summands
+        self.at_lags, self.kept = {}, dict[tuple[int, int], Pullback]()
         grid = find_grid(x[:, 0]) if x.shape[1] == 1 else None
         if grid and grid[1].max() < min(len(x) ** 2 // 8, 50 * len(x)):
             step, self.index = grid
@@ -36,29 +39,36 @@ class Gram:
             if self.at_lags:
                 K.T[block] = by_lag.take(self._lags(block))
             for i in self.at_pairs:
-                K.T[block] += self.summands[i].evaluate(pairs)[0]
+                values, pullback = self.summands[i].evaluate(pairs)
+                K.T[block] += values
+                if len(K) <= KEEP:
+                    self.kept[i, block[0].start] = pullback
         return K
 
     def pullback(self, W: Array) -> Array:
         """Σ W ∘ ∂K/∂log θ for a symmetric W, given as its lower triangle with zeros above."""
         # Each entry below the diagonal stands for two. So: halve the diagonal, double the total.
-        W[np.diag_indices_from(W)] /= 2
+        diagonal(W)[:] /= 2
         totals = [np.zeros(len(k.parameters())) for k in self.summands]
         by_lag = np.zeros(self.index.max() + 1 if self.at_lags else 0)
         for block, pairs in self._blocks():
             weights = np.ascontiguousarray(W.T[block])
             if self.at_lags:
                 by_lag += np.bincount(self._lags(block).ravel(), weights.ravel(), len(by_lag))
-            # Evaluating a block again, in cache, is faster than having kept it.
             for i in self.at_pairs:
-                totals[i] += self.summands[i].evaluate(pairs)[1](weights)
+                # In a large matrix, evaluating a block again in cache beats having kept it.
+                kept = self.kept.pop((i, block[0].start), None)
+                totals[i] += (kept or self.summands[i].evaluate(pairs)[1])(weights)
         for i, (_, pullback) in self.at_lags.items():
             totals[i] += pullback(by_lag)
         return 2 * np.concatenate(totals)
 
+    def __reduce__(self) -> tuple:
+        return Gram, (self.kernel, self.x)  # pullbacks do not pickle, and are easily made again
+
     def _blocks(self) -> Iterator[tuple[tuple[slice, slice], Pairs]]:
         """Blocks of Kᵀ that cover its upper triangle."""
-        for rows in row_blocks(len(self.x), len(self.x)):
+        for rows in row_blocks(len(self.x), len(self.x), triangle=True):
             columns = slice(rows.start, None)
             yield (rows, columns), Pairs.matrix(self.x[rows], self.x[columns])
 

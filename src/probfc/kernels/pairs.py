@@ -8,7 +8,8 @@ import numpy as np
 
 from probfc._checks import Array
 
-BLOCK = 2**15  # pairs evaluated at a time: few enough for the temporaries to stay in cache
+# Pairs evaluated at a time. Temporaries this small stay in cache, and the allocator reuses them.
+BLOCK = 14_000
 
 
 class Pairs:
@@ -48,10 +49,13 @@ class Pairs:
         return Pairs(a, b)
 
 
-def row_blocks(rows: int, columns: int) -> Iterator[slice]:
-    """Cut the rows of a matrix into blocks of about BLOCK entries."""
-    height = max(BLOCK // columns, 8)
-    return (slice(start, start + height) for start in range(0, rows, height))
+def row_blocks(rows: int, columns: int, triangle: bool = False) -> Iterator[slice]:
+    """Cut the rows of a matrix, or of its upper triangle, into blocks of about BLOCK entries."""
+    start = 0
+    while start < rows:
+        end = start + max(BLOCK // (columns - start * triangle), 16)
+        yield slice(start, end)
+        start = end
 
 
 def dot(W: Array, V: Array) -> float:

@@ -28,8 +28,9 @@ class Phase:
         self.sin_a, self.cos_a = np.sin(self.a), np.cos(self.a)
         self.sin_b, self.cos_b = np.sin(self.b), np.cos(self.b)
 
-    def angle(self) -> Array:
-        return self.a - self.b
+    def dot(self, W: Array) -> float:
+        """Σ W ∘ φ."""
+        return dot(W, self.a - self.b)
 
     def sin(self) -> Array:
         return self.sin_a * self.cos_b - self.cos_a * self.sin_b
@@ -73,8 +74,8 @@ class Periodic(Formula):
 
         def pullback(W: Array) -> list[float]:
             WK = W * K
-            slope = 4 * z * WK * sin
-            return [2 * WK.sum(), dot(slope, sin), dot(slope, phase.cos() * phase.angle())]
+            slope = WK * sin
+            return [2 * WK.sum(), 4 * z * dot(slope, sin), 4 * z * phase.dot(slope * phase.cos())]
 
         return K, pullback
 
@@ -85,8 +86,8 @@ class Periodic(Formula):
         K = chebval(c, w)
 
         def pullback(W: Array) -> list[float]:
-            by_period = chebval(c, chebder(w)) * (4 * sin * phase.cos() * phase.angle())
-            return [2 * dot(W, K), dot(W, chebval(c, dw)), dot(W, by_period)]
+            by_period = chebval(c, chebder(w)) * sin * phase.cos()
+            return [2 * dot(W, K), dot(W, chebval(c, dw)), 4 * phase.dot(W * by_period)]
 
         return K, pullback
 
@@ -149,7 +150,7 @@ class SpectralMixture(Formula):
 
         def pullback(W: Array) -> list[float]:
             rows = [
-                (2 * dot(W, K), dot(W * K, s), dot(W * envelope, phase.sin() * phase.angle()))
+                (2 * dot(W, K), dot(W * K, s), phase.dot(W * envelope * phase.sin()))
                 for K, s, envelope, phase in waves
             ]
             return np.transpose(rows).ravel().tolist()

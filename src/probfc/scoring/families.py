@@ -1,6 +1,6 @@
-"""The CRPS of the usual families for demand and rainfall: gamma, Poisson and negative binomial.
+"""The CRPS of the usual families for demand, rainfall and heavy-tailed errors.
 
-All three follow one pattern. With mean m, the kernel form is
+The gamma, Poisson and negative binomial follow one pattern. With mean m, the kernel form is
 
     y (2 F(y) - 1) - m (2 G(y) - 1) - ½ E|X - X'|,
 
@@ -14,6 +14,16 @@ import numpy as np
 from scipy.special import betainc, gammainc, gammaincc, i0e, i1e, poch
 
 from probfc._checks import Array
+
+
+def logistic(y: Array, scale: Array) -> Array:
+    """Jordan, Krüger and Lerch (2019)."""
+    return np.abs(y) + scale * (2 * np.log1p(np.exp(-np.abs(y) / scale)) - 1)
+
+
+def laplace(y: Array, scale: Array) -> Array:
+    """Jordan, Krüger and Lerch (2019)."""
+    return np.abs(y) + scale * (np.exp(-np.abs(y) / scale) - 0.75)
 
 
 def gamma(y: Array, shape: Array, scale: Array) -> Array:

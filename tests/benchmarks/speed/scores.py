@@ -107,7 +107,8 @@ def families(rng, n):
         ("Poisson", stats.poisson(rate), lambda: sr.crps_poisson(y, rate)),
         ("gamma", stats.gamma(rate), lambda: sr.crps_gamma(y, rate, 1.0)),
         ("negative binomial", stats.nbinom(rate, 0.5), lambda: sr.crps_negbinom(y, rate, 0.5)),
-        ("logistic, by integration", stats.logistic(rate), lambda: sr.crps_logistic(y, rate, 1.0)),
+        ("logistic", stats.logistic(rate), lambda: sr.crps_logistic(y, rate, 1.0)),
+        ("Gumbel, by integration", stats.gumbel_r(rate), lambda: sr.crps_gev(y, 0.0, rate, 1.0)),
     ]:
         d = pf.Parametric(frozen)
         yield row(

@@ -17,7 +17,9 @@ def _kalman_is_faster(kernel: Kernel, x: Array) -> bool:
     n, features = x.shape
     # Rough nanoseconds for one likelihood and its gradient.
     cholesky, kalman = 25 * n**2 + n**3 / 100, 3e6 + 500 * n
+    if features > 1 or kalman > cholesky:
+        return False
     try:
-        return features == 1 and kalman + 60 * n * len(reading(kernel)) ** 2 < cholesky
+        return kalman + 60 * n * len(reading(kernel)) ** 2 < cholesky
     except NoStateSpace:
         return False

@@ -16,6 +16,7 @@ import numpy as np
 from probfc._checks import Array
 from probfc._linalg import (
     cholesky,
+    diagonal,
     grown,
     inner,
     inverse_from_cholesky,
@@ -49,30 +50,32 @@ class Cholesky(Solver):
         return self
 
     def solve(self, kernel: Kernel, data: Data) -> Solution:
+        gram = Gram(kernel, data.x)
+
         def factor(jitter: float) -> Array:
-            K = Gram(kernel, data.x).lower()
-            K[np.diag_indices_from(K)] += data.noise + jitter
+            K = gram.lower()
+            diagonal(K)[:] += data.noise + jitter
             return cholesky(K)
 
         L, jitter = with_jitter(factor, lambda: kernel.diagonal(data.x).max())
-        return CholeskySolution(kernel, data, L, jitter)
+        return CholeskySolution(gram, data, L, jitter)
 
 
 class CholeskySolution(Solution):
     """The factor L and the weights α."""
 
-    def __init__(self, kernel: Kernel, data: Data, L: Array, jitter: float) -> None:
-        self.kernel, self.data, self.L, self.jitter = kernel, data, L, jitter
+    def __init__(self, gram: Gram, data: Data, L: Array, jitter: float) -> None:
+        self.kernel, self.gram, self.data, self.L, self.jitter = gram.kernel, gram, data, L, jitter
         z = solve_lower(L, data.y)
         self.alpha = solve_lower(L, z, transposed=True)
         # yᵀα = zᵀz
-        self.log_likelihood = -np.sum(z**2 / 2 + np.log(np.diag(L)) + np.log(2 * np.pi) / 2)
+        self.log_likelihood = -np.sum(z**2 / 2 + np.log(diagonal(L)) + np.log(2 * np.pi) / 2)
 
     def gradient(self) -> Array:
         # ∂ log p / ∂θ = ½ tr((ααᵀ − K⁻¹) ∂K/∂θ) = −½ Σ W ∘ ∂K/∂θ, with W = K⁻¹ − ααᵀ
         W = subtract_outer(inverse_from_cholesky(self.L), self.alpha)
-        by_noise = np.sum(np.diag(W) * 2 * self.data.noise)
-        return -0.5 * np.append(Gram(self.kernel, self.data.x).pullback(W), by_noise)
+        by_noise = np.sum(diagonal(W) * 2 * self.data.noise)
+        return -0.5 * np.append(self.gram.pullback(W), by_noise)
 
     def moments(self, x: Array, part: int | None) -> tuple[Array, Array]:
         kernel = self.summand(part)
@@ -100,4 +103,4 @@ class CholeskySolution(Solution):
             C = cholesky(self.kernel(new.x) + np.diag(new.noise + self.jitter) - inner(v, v))
         except np.linalg.LinAlgError:
             return None  # the new rows need more jitter, so all rows must be factored again
-        return CholeskySolution(self.kernel, data, grown(self.L, v, C), self.jitter)
+        return CholeskySolution(Gram(self.kernel, data.x), data, grown(self.L, v, C), self.jitter)

@@ -10,6 +10,7 @@ gradient for known starts, averaged over what all the data say of them.
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import eigh
 
 from probfc._checks import Array
 from probfc.gp.solvers.kalman import join
@@ -84,7 +85,7 @@ class Alike:
 def _root(M: Array) -> Array:
     """Some R with R Rᵀ = M, whatever the units of M's rows."""
     unit = np.sqrt(np.abs(np.diag(M)) + 1e-280)[:, None]
-    values, vectors = np.linalg.eigh(M / unit / unit.T)
+    values, vectors = eigh(M / unit / unit.T, driver="ev")  # the driver that wakes no threads
     return unit * vectors * np.sqrt(np.maximum(values, 0))
 
 

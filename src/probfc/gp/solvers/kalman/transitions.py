@@ -16,15 +16,18 @@ class Irregular:
 
     def __init__(self, kernel: Kernel, t: Array) -> None:
         self.kernel, self.t, self.dt = kernel, t, np.diff(t, axis=0)
+        self.place: Place | None = None
 
     def at(self, place: Place) -> tuple[Array, Array]:
         """F and Q."""
-        return state_space(self.kernel, self.t[place], self.dt[place])[1:3]
+        if place != self.place:  # the smoother asks about each step twice
+            self.place, self.form = place, state_space(self.kernel, self.t[place], self.dt[place])
+        return self.form.F, self.form.Q
 
     def share(self, place: Place, dF: Array, dQ: Array) -> Array:
         """What one step adds to the total that `gradient` takes."""
-        form = state_space(self.kernel, self.t[place], self.dt[place])
-        return np.array(form.pullback(dF, dQ, 0 * dQ[:1]))
+        self.at(place)
+        return np.array(self.form.pullback(dF, dQ, 0 * dQ[:1]))
 
     def gradient(self, total: Array) -> Array:
         """The gradient in the kernel's parameters."""

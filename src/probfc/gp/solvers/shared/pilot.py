@@ -39,7 +39,13 @@ def rows_at_every_spacing(x: Array) -> Array:
     span = np.ptp(x, axis=0)
     scaled = (x - x[0]) / np.where(span > 0, span, 1)
     distances = (np.square(scaled - scaled[i]).sum(axis=1) for i in rows[:CLUSTERS])
-    return np.unique(np.concatenate([rows, *(np.argsort(d)[ranks] for d in distances)]))
+    return np.unique(np.concatenate([rows, *(_at_ranks(d, ranks) for d in distances)]))
+
+
+def _at_ranks(values: Array, ranks: Array) -> Array:
+    """`np.argsort(values)[ranks]`, without sorting what lies beyond the last rank."""
+    near = np.flatnonzero(values <= np.partition(values, ranks[-1])[ranks[-1]])
+    return near[np.argsort(values[near])[ranks]]
 
 
 @dataclass(frozen=True)
