@@ -147,6 +147,16 @@ def test_learning_survives_data_without_noise(kernel, curve, n, unit):
     assert_allclose(posterior.predict(1.7e3 * unit + unit * t).mean, y, atol=1e-3)
 
 
+def test_first_rows_of_a_line_and_season_without_noise():
+    t = np.arange(3000.0)
+    y, season = (
+        np.sin(t) + t / 50,
+        Periodic(amplitude=400, lengthscale=400, period=2 * np.pi, harmonics=2),
+    )
+    posterior = pf.GP(Linear(amplitude=0.02, offset=10) + season, 5e-5, solver=Kalman()).fit(t, y)
+    assert_allclose(posterior.latent(t[:30]).mean, y[:30], atol=1e-5)
+
+
 def test_chosen_only_where_it_applies_and_is_faster():
     def solver(kernel, n):
         return pf.GP(kernel, 0.1).fit(np.arange(n), np.ones(n)).solver

@@ -64,8 +64,8 @@ class Stretches(ABC):
     def smoothed(self, edges: Array | slice) -> tuple[Array, Array]:
         """m and P at some edges, given all rows: N(m, P) times exp(ηᵀ s − ½ sᵀ J s)."""
         (m, P), (eta, J) = ([a[edges] for a in side] for side in (self.past, self.future))
-        shift, P = join.shrunk(P, J, times(P, eta - times(J, m)), P)
-        return m + shift, P
+        # As P r, the shift's rounding falls only where P says that the state is unknown.
+        return m + times(P, join.pull(m, P, eta, J)[0]), join.shrunk(P, J, P)[0]
 
     @property
     def end(self) -> State:
