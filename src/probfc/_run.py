@@ -1,4 +1,4 @@
-"""Running long or large work: a progress bar, a memory guard and an executor."""
+"""Running long or large work: a progress bar, an executor, blocks of rows and a memory guard."""
 
 import contextlib
 import importlib.util
@@ -39,6 +39,12 @@ def map_tasks(
     """`task` applied to each item, in order, here or on an executor."""
     results = map(task, items) if executor is None else executor.map(task, items)
     return list(with_progress(results, label, progress, total=len(items)))
+
+
+def blocks(rows: int, width: int, floats: int = 2**18, least: int = 1) -> Iterator[slice]:
+    """Cut rows of this width into runs of about that many floats, and of `least` rows or more."""
+    size = max(floats // width, least)
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def require_memory(floats: float, work: str, alternative: str) -> None:

@@ -50,9 +50,21 @@ def subtract_outer(A: Array, v: Array) -> Array:
     return blas.dsyr(-1.0, v, a=A, lower=True, overwrite_a=True)
 
 
+def product(A: Array, B: Array) -> Array:
+    """A B by scipy's BLAS, whose threads numpy's `@` would fight. Neither matrix is copied."""
+    # BLAS wants columns in order, and a matrix with rows in order is the transpose of such a one.
+    a, b = (M if M.flags.f_contiguous else M.T for M in (A, B))
+    return blas.dgemm(1.0, b, a, trans_a=b is B, trans_b=a is A).T
+
+
+def column_dots(A: Array, B: Array) -> Array:
+    """The dot product of each column of A with the same column of B."""
+    return np.einsum("ij,ij->j", A, B)
+
+
 def inner(A: Array, B: Array) -> Array:
     """Aᵀ B."""
-    return blas.dgemm(1.0, A, B, trans_a=True)
+    return product(A.T, B)
 
 
 def with_jitter(

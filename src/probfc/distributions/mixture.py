@@ -12,9 +12,10 @@ from scipy.special import ndtr, ndtri
 
 from probfc import scoring
 from probfc._checks import Array
+from probfc._run import blocks
 from probfc.distributions.base import Distribution
 from probfc.distributions.joint import Sampler
-from probfc.scoring._blocks import blocks
+from probfc.scoring._blocks import BLOCK
 from probfc.scoring._cases import as_components
 from probfc.scoring.closed_forms import mean_absolute_normal, standardized
 
@@ -84,7 +85,7 @@ class Mixture(Distribution):
         mu, sigma, weights = (a.reshape(-1, k) for a in (self.mu, self.sigma, self.weights))
         case, tau = np.arange(len(mu)).repeat(len(taus)), np.tile(taus, len(mu))
         result = np.empty(len(tau))
-        for block in blocks(len(tau), k):
+        for block in blocks(len(tau), k, BLOCK):
             rows = case[block]
             result[block] = _invert(mu[rows], sigma[rows], weights[rows], tau[block])
         return result.reshape(*self.shape, len(taus))

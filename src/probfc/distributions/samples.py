@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from probfc import scoring
 from probfc._checks import Array, as_array
+from probfc._run import blocks
 from probfc.distributions.base import Distribution
-from probfc.scoring._blocks import blocks, in_blocks
+from probfc.scoring._blocks import BLOCK, in_blocks
 from probfc.scoring._cases import as_rows, paired_shapes
 
 
@@ -57,7 +58,7 @@ class Samples(Distribution):
         ranks = np.ceil(taus * (m * (1 - 1e-12))).astype(int) - 1
         rows = self.draws.reshape(-1, m)
         result = np.empty((len(rows), len(taus)))
-        for block in blocks(len(rows), m):
+        for block in blocks(len(rows), m, BLOCK):
             result[block] = np.sort(rows[block])[:, ranks]
         return result.reshape(*self.shape, len(taus))
 

@@ -18,7 +18,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from probfc._checks import Array
-from probfc.ensemble.linear import LinearPosterior, blocks, spectrum
+from probfc._run import blocks
+from probfc.ensemble.linear import LinearPosterior, spectrum
 from probfc.ensemble.method import Method
 from probfc.ensemble.mlp import MLP
 
@@ -69,7 +70,7 @@ def laplace(net: MLP, x: Array, y: Array, noise: Array) -> LinearPosterior:
     jacobian, theta = Jacobian(net), net.theta[0]
     e, V = spectrum(jacobian, x, noise)
     b = np.zeros(len(e))
-    for rows in blocks(len(x), theta.size):
+    for rows in blocks(len(x), theta.size, least=64):
         J = jacobian(x[rows])
         target = y[rows] - net(x[rows])[0, :, 0] + J @ theta
         b += target / noise[rows] ** 2 @ J @ V

@@ -15,26 +15,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from probfc._checks import Array
-from probfc._run import require_memory
+from probfc._run import blocks, require_memory
 
 Features = Callable[[Array], Array]
 
 
-def blocks(n: int, width: int) -> list[slice]:
-    """Runs of rows that are small enough to hold `width` numbers each."""
-    size = max(2**18 // width, 64)
-    return [slice(start, start + size) for start in range(0, n, size)]
-
-
-def in_blocks(function: Features, x: Array, width: int) -> Iterator[Array]:
+def for_each_block(function: Features, x: Array, width: int) -> Iterator[Array]:
     """`function` of each run of rows in turn."""
-    return (function(x[rows]) for rows in blocks(len(x), width))
+    return (function(x[rows]) for rows in blocks(len(x), width, least=64))
 
 
 def spectrum(features: Features, x: Array, noise: Array) -> tuple[Array, Array]:
     """The eigenvalues e of ΦᵀΦ that are not zero, and their eigenvectors V."""
     width = features(x[:1]).shape[1]
-    parts = (features(x[rows]) / noise[rows, None] for rows in blocks(len(x), width))
+    parts = (features(x[rows]) / noise[rows, None] for rows in blocks(len(x), width, least=64))
     if len(x) < width:
         # ΦΦᵀ is the smaller matrix and has the same eigenvalues; Φᵀ maps its eigenvectors to V.
         Phi = np.concatenate(list(parts))
@@ -60,14 +54,14 @@ class LinearPosterior:
 
     def variance(self, x: Array) -> Array:
         """The variance at each row of `x`."""
-        roots = map(self._times_root, in_blocks(self.features, x, len(self.V)))
+        roots = map(self._times_root, for_each_block(self.features, x, len(self.V)))
         return np.concatenate([np.vecdot(root, root) for root in roots])
 
     def draws(self, x: Array, n: int, rng: np.random.Generator) -> Array:
         """`n` whole functions, shaped (rows, n)."""
         require_memory(3 * n * len(self.V), f"drawing {n:,} functions", "draw fewer at a time")
         w = self._times_root(rng.standard_normal((n, len(self.V))))
-        return np.concatenate([phi @ w.T for phi in in_blocks(self.features, x, len(self.V))])
+        return np.concatenate([phi @ w.T for phi in for_each_block(self.features, x, len(self.V))])
 
     def _times_root(self, vectors: Array) -> Array:
         """Each row times the symmetric square root of Cov(w)."""

@@ -14,7 +14,7 @@ import numpy as np
 from probfc._checks import Array
 from probfc._run import require_memory
 from probfc.ensemble.heads import Gaussian
-from probfc.ensemble.linear import LinearPosterior, in_blocks
+from probfc.ensemble.linear import LinearPosterior, for_each_block
 from probfc.ensemble.mlp import MLP
 from probfc.ensemble.noise import Calibration, calibrate
 
@@ -36,7 +36,7 @@ class Members:
         work = f"predicting {len(x):,} rows with {count:,} members"
         require_memory(16 * len(x) * count, work, "predict fewer rows at a time")
         width = count * max(self.net.sizes)
-        out = np.concatenate(list(in_blocks(self.net, x, width)), axis=1)
+        out = np.concatenate(list(for_each_block(self.net, x, width)), axis=1)
         mu, s = self.head.moments(out.swapaxes(0, 1))
         fix, centre = self.calibration, mu.mean(axis=1, keepdims=True)
         return centre + fix.a * (mu - centre), fix.c * (s / self.level) ** fix.gamma

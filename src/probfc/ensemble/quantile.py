@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from probfc._checks import Array, as_levels, as_training
 from probfc.distributions import Quantiles
 from probfc.ensemble.heads import Pinball
-from probfc.ensemble.linear import in_blocks
+from probfc.ensemble.linear import for_each_block
 from probfc.ensemble.mlp import MLP
 from probfc.ensemble.network import Network, Units
 from probfc.ensemble.training import TrainingCurve
@@ -75,7 +75,7 @@ class FittedQuantileMLP:
     def predict(self, x: ArrayLike) -> Quantiles:
         """The quantiles of a new measurement at each row of `x`."""
         x = self.units.read(x)
-        out = np.concatenate(list(in_blocks(self.net, x, max(self.net.sizes))), axis=1)[0]
+        out = np.concatenate(list(for_each_block(self.net, x, max(self.net.sizes))), axis=1)[0]
         q = np.sort(self.head.quantiles(out) + self.shift)  # a shift can exceed a small step
         q = self.units.y_mean + self.units.y_scale * q
         # A lower bound a hair above zero would miss every zero, and no network lands exactly.

@@ -10,7 +10,7 @@ each form comes with a pullback, here from weights on F, Q and P to the paramete
 
 import math
 from collections.abc import Callable
-from functools import cache, reduce, singledispatch
+from functools import reduce, singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from probfc._checks import Array
 from probfc._linalg.stacks import block_diagonal, kron, kron_pullback, stack_of, total
 from probfc.kernels.algebra import On, Product, Sum
 from probfc.kernels.kernel import Kernel
+from probfc.kernels.matern_chain import incomplete_gammas, matern_constants, poisson_terms
 from probfc.kernels.periodic import Periodic
 from probfc.kernels.radial import Matern12, Matern32, Matern52
 from probfc.kernels.trend import Brownian, Constant, Linear
@@ -54,12 +55,12 @@ def reading(kernel: Kernel) -> Array:
 def _matern(kernel: Matern12 | Matern32 | Matern52, t: Array, dt: Array) -> StateSpace:
     # The state is f and its derivatives, in a time u that runs at √(2ν) / ℓ.
     d = 1 if isinstance(kernel, Matern12) else 2 if isinstance(kernel, Matern32) else 3
-    A, powers, C, q = _matern_constants(d)
+    A, powers, C, q = matern_constants(d)
     u, variance = math.sqrt(2 * d - 1) / kernel.lengthscale * dt, kernel.amplitude**2
-    terms = _poisson_terms(u, d)
+    terms = poisson_terms(u, d)
     F = stack_of(powers, terms)
     # Q = P − F P Fᵀ would cancel to nothing over a small step; this is its integral form.
-    Q = stack_of(variance * C, _incomplete_gammas(2 * u, 2 * d - 1))
+    Q = stack_of(variance * C, incomplete_gammas(2 * u, 2 * d - 1))
     P = variance * C.sum(axis=0, keepdims=True)
 
     def pullback(dF: Array, dQ: Array, dP: Array) -> list[float]:
@@ -70,46 +71,6 @@ def _matern(kernel: Matern12 | Matern32 | Matern52, t: Array, dt: Array) -> Stat
         return [2 * (total(dQ, Q) + total(dP, P)), -by_u]
 
     return StateSpace(np.eye(d)[0], F, Q, P, pullback)
-
-
-@cache
-def _matern_constants(d: int) -> tuple[Array, Array, Array, float]:
-    """For (d/du + 1)ᵈ f = white noise of density q: the drift A, the Nᵏ, the Cₘ, and q.
-
-    N = A + I has Nᵈ = 0, so F = exp(A u) = Σₖ Nᵏ uᵏ e⁻ᵘ / k!. With g its last column,
-    Q = q ∫ g gᵀ du = Σₘ Cₘ γ(m + 1, 2u), where γ is the regularised incomplete gamma function.
-    """
-    A = np.eye(d, k=1)
-    A[-1] -= [math.comb(d, k) for k in range(d)]
-    powers = np.array([np.linalg.matrix_power(A + np.eye(d), k) for k in range(d)])
-    C = np.zeros((2 * d - 1, d, d))
-    for i, j in np.ndindex(d, d):
-        weight = math.comb(i + j, i) / 2 ** (i + j + 1)
-        C[i + j] += weight * np.outer(powers[i, :, -1], powers[j, :, -1])
-    q = 1 / C[:, 0, 0].sum()  # gives f variance 1
-    return A, powers, q * C, q
-
-
-def _poisson_terms(x: Array, count: int) -> Array:
-    """xᵏ e⁻ˣ / k! for k = 0, …, count − 1."""
-    terms = np.empty((count, len(x)))
-    terms[0] = np.exp(-x)
-    for k in range(1, count):
-        terms[k] = terms[k - 1] * x * (1 / k)
-    return terms
-
-
-def _incomplete_gammas(x: Array, count: int) -> Array:
-    """γ(m, x) for m = 1, …, count: the Poisson terms from m on. scipy's is ten times slower."""
-    gammas = _poisson_terms(x, count + 1)
-    # One less the first terms cancels for a small x, and there the rest fall off quickly.
-    series, small = np.ones_like(x), np.minimum(x, 0.25)
-    for k in range(count + 10, count, -1):
-        series = 1 + series * small * (1 / k)
-    gammas[-1] = np.where(x < 0.25, gammas[-1] * series, 1 - gammas[:-1].sum(axis=0))
-    for m in range(count - 1, 0, -1):
-        gammas[m] += gammas[m + 1]
-    return gammas[1:]
 
 
 @state_space.register

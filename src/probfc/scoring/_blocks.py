@@ -1,21 +1,16 @@
 """Scoring many cases a block at a time, which is faster and needs little memory."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from probfc._checks import Array, as_array
+from probfc._run import blocks
 from probfc.scoring._cases import Shape, paired
 
 BLOCK = 2**15  # floats in a block: a few such arrays stay in the processor's cache
-
-
-def blocks(cases: int, floats_per_case: int) -> Iterator[slice]:
-    """Slices that cut the cases into cache-sized blocks."""
-    size = max(1, BLOCK // floats_per_case)
-    return (slice(start, start + size) for start in range(0, cases, size))
 
 
 def in_blocks(score: Callable[..., Array], shape: Shape, *arrays: Array) -> Array:
@@ -23,7 +18,7 @@ def in_blocks(score: Callable[..., Array], shape: Shape, *arrays: Array) -> Arra
     cases = math.prod(shape)
     rows = [array.reshape(cases, *array.shape[len(shape) :]) for array in arrays]
     result = np.empty(cases)
-    for block in blocks(cases, max(array[0].size for array in rows)):
+    for block in blocks(cases, max(array[0].size for array in rows), BLOCK):
         result[block] = score(*(array[block] for array in rows))
     return result.reshape(shape)[()]
 

@@ -10,7 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, as_array
-from probfc.scoring._blocks import blocks, in_blocks
+from probfc._run import blocks
+from probfc.scoring._blocks import BLOCK, in_blocks
 from probfc.scoring._cases import as_rows
 from probfc.scoring.crps import count_pairs
 
@@ -45,7 +46,7 @@ def _sum_over_pairs(x: Array) -> Array:
     turned = sliding_window_view(ring, m, axis=1).swapaxes(2, 3)  # [:, k] is x turned by k seats
     share = np.where(2 * np.arange(1, m // 2 + 1) == m, 0.5, 1)  # opposite seats meet twice
     total = np.zeros(x.shape[2])
-    for ks in blocks(m // 2, x.size):
+    for ks in blocks(m // 2, x.size, BLOCK):
         total += share[ks] @ _length(turned[:, 1:][:, ks] - turned[:, :1]).sum(axis=1)
     return total
 

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from probfc._checks import Array, as_array
-from probfc.scoring._blocks import blocks
+from probfc._run import blocks
+from probfc.scoring._blocks import BLOCK
 from probfc.scoring._cases import as_outcomes
 
 LADDER = ndtr(np.linspace(-7, 7, 29))  # levels from 1e-12 to 1 - 1e-12
@@ -58,7 +59,7 @@ def integrate_gap(
     """
     result = np.full(len(y), np.nan)
     observed = np.flatnonzero(~np.isnan(y))
-    for block in blocks(len(observed), knots.shape[1] * len(NODES)):
+    for block in blocks(len(observed), knots.shape[1] * len(NODES), BLOCK):
         cases = observed[block]
         cuts = [y[cases], np.floor(y[cases]), np.ceil(y[cases])] if counts else [y[cases]]
         edges = np.sort(np.column_stack([knots[cases], *cuts]))

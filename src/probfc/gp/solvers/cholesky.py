@@ -16,6 +16,7 @@ import numpy as np
 from probfc._checks import Array
 from probfc._linalg import (
     cholesky,
+    column_dots,
     diagonal,
     grown,
     inner,
@@ -24,7 +25,7 @@ from probfc._linalg import (
     subtract_outer,
     with_jitter,
 )
-from probfc._run import require_memory
+from probfc._run import blocks, require_memory
 from probfc.gp.solvers.solver import Data, Solution, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.gram import Gram
@@ -80,11 +81,11 @@ class CholeskySolution(Solution):
     def moments(self, x: Array, part: int | None) -> tuple[Array, Array]:
         kernel = self.summand(part)
         means, variances = [], []
-        for rows in np.array_split(x, 1 + len(x) // 2048):  # so that k* stays small
-            k_star = kernel(rows, self.data.x).T
+        for rows in blocks(len(x), len(self.L), least=1024):  # so that k* stays small
+            k_star = kernel(x[rows], self.data.x).T
             v = solve_lower(self.L, k_star)
             means.append(np.einsum("i,ij->j", self.alpha, k_star))
-            variances.append(kernel.diagonal(rows) - np.einsum("ij,ij->j", v, v))
+            variances.append(kernel.diagonal(x[rows]) - column_dots(v, v))
         return np.concatenate(means), np.concatenate(variances)
 
     def covariance(self, x: Array, part: int | None) -> Array:

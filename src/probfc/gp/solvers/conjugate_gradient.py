@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from probfc._checks import Array
+from probfc._linalg import product
 from probfc._run import require_memory
 from probfc.gp.solvers.shared.approximate import require_noise
 from probfc.gp.solvers.shared.implicit import Implicit
 from probfc.gp.solvers.shared.iterative import Iterative, IterativeSolution
-from probfc.gp.solvers.shared.products import product
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs

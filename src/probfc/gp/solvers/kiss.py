@@ -15,12 +15,11 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import Array, as_count
-from probfc._run import require_memory
+from probfc._run import blocks, require_memory
 from probfc.gp.solvers.shared.approximate import good_enough, require_noise, too_coarse
 from probfc.gp.solvers.shared.grid import Grid, posterior_variance
 from probfc.gp.solvers.shared.implicit import Implicit
 from probfc.gp.solvers.shared.iterative import Iterative, IterativeSolution
-from probfc.gp.solvers.shared.products import chunks
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs
@@ -156,7 +155,7 @@ class Toeplitz(Implicit):
         return self.kernel.evaluate(Pairs(lags, np.zeros(len(self.ring))))
 
     def _groups(self, V: Array) -> list[slice]:
-        return list(chunks(V.shape[1], math.prod(self.ring), least=1))
+        return list(blocks(V.shape[1], math.prod(self.ring)))
 
     def _transform(self, V: Array) -> Array:
         """The FFT of each column of V, laid out on the ring."""

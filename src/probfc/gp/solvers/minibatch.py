@@ -17,12 +17,11 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from probfc._checks import Array, Seed, as_count, as_generator, as_seed
-from probfc._linalg import solve_lower
+from probfc._linalg import product, solve_lower
 from probfc._optimize.adam import Adam
 from probfc._run import with_progress
 from probfc.gp.solvers.shared.bound import bound_gradient, prior_factor, sum_rows
 from probfc.gp.solvers.shared.low_rank import LowRank
-from probfc.gp.solvers.shared.products import product
 from probfc.gp.solvers.sparse import Sparse
 
 if TYPE_CHECKING:

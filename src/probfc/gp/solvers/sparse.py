@@ -24,9 +24,8 @@ from probfc.gp.solvers.shared.approximate import (
     too_coarse,
 )
 from probfc.gp.solvers.shared.bound import bound_gradient, prior_factor, sum_rows
-from probfc.gp.solvers.shared.low_rank import ROUNDING, LowRank
+from probfc.gp.solvers.shared.low_rank import ROUNDING, LowRank, kernel_times
 from probfc.gp.solvers.shared.pivots import pivoted_cholesky, spread
-from probfc.gp.solvers.shared.products import kernel_times
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import with_jitter
-from probfc._run import require_memory
+from probfc._run import blocks, require_memory
 from probfc.gp.solvers.kalman.chain import Chain
 from probfc.gp.solvers.kalman.even import Even
 from probfc.gp.solvers.kalman.join import shrunk, unpack
@@ -112,8 +112,8 @@ class KalmanSolution(Solution):
 
     def moments(self, x: Array, part: int | None) -> tuple[Array, Array]:
         h, answers = self._reading(part), []
-        for block in np.array_split(x[:, 0], 1 + len(x) * (len(h) + 2) ** 2 // 2**22):
-            chain, at = self._with_queries(block)
+        for rows in blocks(len(x), (len(h) + 2) ** 2, floats=2**22):
+            chain, at = self._with_queries(x[rows, 0])
             m, P = chain.smoothed(at)
             answers.append([m[..., 0] @ h, P @ h @ h])
         mean, variance = np.hstack(answers)

@@ -14,9 +14,9 @@ import numpy as np
 from scipy.linalg import blas
 
 from probfc._checks import Array
-from probfc._linalg import cholesky, solve_lower, with_jitter
+from probfc._linalg import cholesky, column_dots, product, solve_lower, with_jitter
+from probfc._run import blocks
 from probfc.gp.solvers.shared.low_rank import LIFT, LowRank, whiten
-from probfc.gp.solvers.shared.products import chunks, column_dots, product
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs, row_blocks
@@ -41,7 +41,7 @@ def sum_rows(kernel: Kernel, z: Array, L: Array, data: Data) -> Sums:
     """One pass over the rows, in O(n m²) time and O(n + m²) memory."""
     Phi, c = np.zeros((len(z), len(z)), order="F"), np.zeros(len(z))
     remainder = kernel.diagonal(data.x) / data.noise
-    for rows in chunks(len(data.y), len(z), least=512):
+    for rows in blocks(len(data.y), len(z), least=512):
         sigma = np.sqrt(data.noise[rows])
         A = whiten(L, kernel(data.x[rows], z))
         A /= sigma
@@ -63,16 +63,16 @@ def bound_gradient(
     by_a, by_error = (solve_lower(L, M, transposed=True) for M in (R, mu))
     gradient = -0.5 * np.array(kernel.evaluate(Pairs.diagonal(data.x))[1](1 / data.noise))
     g, squares = np.zeros(len(z)), 0.0
-    for rows in chunks(len(data.y), len(z), least=512):
+    for rows in blocks(len(data.y), len(z), least=512):
         x, y, noise = data.rows(rows)
-        blocks = list(row_blocks(len(x), len(z)))
-        Ks, pullbacks = zip(*(kernel.evaluate(Pairs.matrix(x[block], z)) for block in blocks))
+        runs = list(row_blocks(len(x), len(z)))
+        Ks, pullbacks = zip(*(kernel.evaluate(Pairs.matrix(x[run], z)) for run in runs))
         A = whiten(L, np.concatenate(Ks))
         error = y - np.einsum("ij,i->j", A, mu)
         # ∂ bound / ∂ k(z, x) = L⁻ᵀ (R a + μ error) / σ²
         W = blas.dger(1.0, by_error, error, a=product(A.T, by_a.T).T, overwrite_a=True).T
         W /= noise[:, None]
-        gradient += np.sum([back(W[block]) for back, block in zip(pullbacks, blocks)], axis=0)
+        gradient += np.sum([back(W[run]) for back, run in zip(pullbacks, runs)], axis=0)
         g += np.einsum("ij,j->i", A, error / noise)
         squares += np.sum(error**2 / noise)
 

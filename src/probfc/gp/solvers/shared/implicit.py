@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg import solve_lower
+from probfc._linalg import product, solve_lower
 from probfc.gp.solvers.shared.low_rank import ROUNDING, LowRank
 from probfc.gp.solvers.shared.pivots import NEGLIGIBLE, pivoted_cholesky
-from probfc.gp.solvers.shared.products import product
 from probfc.kernels import Kernel
 
 

@@ -15,10 +15,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from probfc._checks import Array, as_count, as_level, as_seed
+from probfc._linalg import column_dots, product
 from probfc.gp.solvers.shared.approximate import Approximate, Approximation
 from probfc.gp.solvers.shared.implicit import Implicit
 from probfc.gp.solvers.shared.krylov import Solved, conjugate_gradients
-from probfc.gp.solvers.shared.products import column_dots, kernel_times, product
+from probfc.gp.solvers.shared.low_rank import kernel_times
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import Kernel
 

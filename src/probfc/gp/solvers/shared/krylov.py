@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, eigh_tridiagonal
 
 from probfc._checks import Array
-from probfc.gp.solvers.shared.products import column_dots
+from probfc._linalg import column_dots
 
 Map = Callable[[Array], Array]
 

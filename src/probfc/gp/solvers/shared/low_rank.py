@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from probfc._checks import Array
-from probfc._linalg import cholesky, inner, solve_lower, with_jitter
-from probfc.gp.solvers.shared.products import chunks, column_dots
+from probfc._linalg import cholesky, column_dots, inner, solve_lower, with_jitter
+from probfc._run import blocks
 from probfc.kernels import Kernel
 
 ROUNDING = 1e-14  # a share of a variance that subtraction cannot tell from zero
@@ -37,7 +37,7 @@ class LowRank:
     def variance(self, kernel: Kernel, x: Array) -> Array:
         """The posterior variance at each row of x."""
         variance = kernel.diagonal(x).copy()
-        for rows in chunks(len(x), len(self.z)):
+        for rows in blocks(len(x), len(self.z), least=16):
             a, b = self._factors(kernel, x[rows])
             variance[rows] += column_dots(b, b) - column_dots(a, a)
         return variance
@@ -56,3 +56,9 @@ def whiten(L: Array, K: Array) -> Array:
     """The columns a = L⁻¹ k(z, x), given K = k(x, z), which is overwritten."""
     K += LIFT * L[0, 0] ** 2
     return lapack.dtrtrs(L, K.T, lower=True, overwrite_b=True)[0]
+
+
+def kernel_times(kernel: Kernel, x: Array, z: Array, weights: Array) -> Array:
+    """kernel(x, z) times a vector, a few rows at a time."""
+    parts = (kernel(x[rows], z) for rows in blocks(len(x), len(z), least=16))
+    return np.concatenate([np.einsum("ij,j->i", part, weights) for part in parts])

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from probfc._checks import Array
+from probfc._linalg import column_dots, product
 from probfc.gp.solvers.shared.low_rank import LIFT, ROUNDING, whiten
-from probfc.gp.solvers.shared.products import column_dots, product
 from probfc.kernels import Kernel
 
 POOL = 128  # rows among which one block of pivots is chosen
