@@ -43,7 +43,7 @@ def total(A: Array, B: Array) -> float:
 
 def stack_of(matrices: Array, weights: Array) -> Array:
     """The stack whose n-th matrix is Σₖ weights[k, n] matrices[k]."""
-    return np.einsum("kji,kn->ijn", matrices, weights, order="C").T
+    return (matrices.T.reshape(-1, len(weights)) @ weights).reshape(*matrices.T.shape[:2], -1).T
 
 
 def pick(A: Array, index: Array) -> Array:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg.stacks import order_for
+from probfc._linalg.stacks import order_for, outer
 from probfc.gp.solvers.kalman import join
 from probfc.gp.solvers.kalman.steps import (
     Filtered,
@@ -90,12 +90,10 @@ class Chain(Stretches):
         count, d = group.stop - group.start, len(self.H)
         m, P = (np.zeros((count, d, k), order=order_for(d)) for k in (d + 1, d))
         m[:, :, 1:] = np.eye(d)
-        errors = []
-        for step in self.filter(group, m, P):
-            errors.append((step.v / np.sqrt(step.S)[:, None]).T)
         # The errors are linear in (1, s), so their sum of squares is a quadratic in s.
-        E = np.array(errors)
-        squares = np.einsum("lin,ljn->nij", E, E)
+        squares = np.zeros((count, d + 1, d + 1), order=order_for(d + 1))
+        for step in self.filter(group, m, P):
+            squares += outer(step.v, step.v / step.S[:, None])
         return join.pack(
             step.m[..., 1:], step.P, squares[:, 1:, 1:], step.m[..., :1], -squares[:, 1:, :1]
         )
