@@ -9,7 +9,7 @@ import numpy as np
 from probfc._checks import Array
 
 # Pairs evaluated at a time. Temporaries this small stay in cache, and the allocator reuses them.
-BLOCK = 14_000
+BLOCK = 16_000
 
 
 class Pairs:

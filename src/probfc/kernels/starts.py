@@ -60,7 +60,7 @@ class Scales:
 
     def noise(self) -> Guess:
         """A noise deviation, from how much y differs between neighbours in the first feature."""
-        jumps = np.diff(self.y[np.argsort(self.x[:, 0], kind="stable")]) / self.size
+        jumps = np.diff(self.y[np.argsort(self.x[:, 0])]) / self.size
         rough = np.sqrt(np.mean(jumps**2) / 2) if len(jumps) else 1.0
         rough = self.size * max(float(rough), 1e-4)
         return Guess((rough / 2,), 1e-4 * rough, 100 * self.size)

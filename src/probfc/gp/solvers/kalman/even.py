@@ -27,12 +27,17 @@ from probfc.kernels.state_space import StateSpace, state_space
 
 
 class Alike:
-    """Stretches that take the same steps. Y has a column for each, and `edges` are their starts."""
+    """Stretches that take the same steps. Y has a column for each, and `edges` are their starts.
 
-    def __init__(self, form: StateSpace, Y: Array, noise: Array, edges: slice) -> None:
-        self.form, self.Y, self.noise, self.edges = form, Y, noise, edges
+    `form` holds a step of no time and an ordinary one, and `kinds` says which each step is.
+    """
+
+    def __init__(
+        self, form: StateSpace, kinds: Array, Y: Array, noise: Array, edges: slice
+    ) -> None:
+        self.H, self.kinds, self.Y, self.noise, self.edges = form.H, kinds, Y, noise, edges
         self.count, d = Y.shape[1], len(form.H)
-        self.F, self.Q = (np.broadcast_to(A, (len(Y), d, d))[:, None] for A in (form.F, form.Q))
+        self.F, self.Q = (np.broadcast_to(A, (2, d, d))[kinds, None] for A in (form.F, form.Q))
         # From a start s, a stretch's mean is b + A s, and its scaled errors are e + V s.
         errors, self.log_det = [], 0.0
         for step in self.filter(np.hstack([np.zeros((d, self.count)), np.eye(d)])):
@@ -49,7 +54,7 @@ class Alike:
         """Each step, from the known starts in these columns."""
         m, P = starts[None], 0 * self.Q[0]
         for F, Q, y in zip(self.F, self.Q, self.Y):
-            step = filter_step(m, P, F, Q, self.form.H, y[None], self.noise)
+            step = filter_step(m, P, F, Q, self.H, y[None], self.noise)
             m, P = step.m, step.P
             yield step
 
@@ -61,8 +66,8 @@ class Alike:
         log_det = np.linalg.slogdet(np.eye(P.shape[1]) + P @ self.J)[1].sum()
         return -(squares + log_det + self.log_det) / 2
 
-    def gradients(self, m: Array, P: Array, eta: Array, J: Array) -> tuple[Array, Array, float]:
-        """In each step's F and Q, and in the noise. The starts are N(m, P), and (η, J) follows."""
+    def gradients(self, m: Array, P: Array, eta: Array, J: Array) -> tuple[Array, float]:
+        """In the form's F and Q, and in the noise. The starts are N(m, P), and (η, J) follows."""
         r, N = join.pull(self.b + self.A @ m, self.C, eta, J)
         # Moving a start by δ moves r by −N A δ. The gradient is quadratic in both, so its average
         # needs only their means, and further columns whose squares add up to their covariance.
@@ -72,14 +77,15 @@ class Alike:
 
         steps = list(self.filter(starts))
         before = [(starts[None], 0 * self.Q[0])] + [(step.m, step.P) for step in steps]
-        r, N, by_step, by_noise = r[None], N.mean(axis=0, keepdims=True), [], 0.0
+        r, N = r[None], N.mean(axis=0, keepdims=True)
+        by_form, by_noise = np.zeros((2, 2, *N.shape[1:])), 0.0
         for k in reversed(range(len(steps))):
-            r, N, alpha, precision = smoother_step(r, N, self.form.H, steps[k])
-            by_step.append(step_gradient(r, self.count * N, self.F[k], *before[k]))
-            by_noise += self.noise[0] * (np.sum(alpha**2) - self.count * precision[0])
+            r, N, alpha, precision = smoother_step(r, N, self.H, steps[k])
+            dF, dQ = step_gradient(r, self.count * N, self.F[k], *before[k])
+            by_form[:, self.kinds[k]] += dF[0], dQ[0]
+            by_noise += self.noise[0] * (np.vdot(alpha, alpha) - self.count * precision[0])
             r, N = step_back(r, N, self.F[k])
-        dF, dQ = np.concatenate(by_step[::-1], axis=1)
-        return dF, dQ, by_noise
+        return by_form, by_noise
 
 
 def _root(M: Array) -> Array:
@@ -96,14 +102,14 @@ class Even(Stretches):
         super().__init__(kernel, t)
         n, dt = len(t), (t[-1] - t[0]) / (len(t) - 1)
         # Near the length that balances steps against joins, the one that leaves the fewest rows.
-        balanced = int(np.sqrt(n * (4 + len(self.H) ** 2 / 3) / 100))
+        balanced = int(np.sqrt(n * (4 + len(self.H) ** 2 / 2) / 100))
         length = min(range(balanced * 3 // 4, balanced + 1), key=lambda rows: (n - 1) % rows)
         first = 1 + (n - 1) % length
-        head = state_space(kernel, np.full(first, t[0]), dt * (np.arange(first) > 0))
-        rest = state_space(kernel, np.full(length, t[0]), np.full(length, dt))
+        self.form = state_space(kernel, t[[0, 0]], np.array([0, dt]))
+        rest = y[first:].reshape(-1, length).T.copy()
         self.groups = [
-            Alike(head, y[:first, None], noise[:1], slice(0, 1)),
-            Alike(rest, y[first:].reshape(-1, length).T.copy(), noise[:1], slice(1, -1)),
+            Alike(self.form, np.arange(first).clip(max=1), y[:first, None], noise[:1], slice(0, 1)),
+            Alike(self.form, np.ones(length, int), rest, noise[:1], slice(1, -1)),
         ]
 
     def summarize(self) -> Iterator[Array]:
@@ -114,9 +120,10 @@ class Even(Stretches):
         return sum(group.log_likelihood(m[group.edges], P[group.edges]) for group in self.groups)
 
     def log_likelihood_and_gradient(self) -> tuple[float, Array]:
-        parts = [[*self.prior_gradient(), 0.0]]
-        for group, ends in zip(self.groups, (slice(1, 2), slice(2, None))):
-            eta, J = (side[ends] for side in self.future)
-            dF, dQ, by_noise = group.gradients(*self.smoothed(group.edges), eta, J)
-            parts.append([*group.form.pullback(dF, dQ, 0 * dQ[:1]), by_noise])
-        return self.log_likelihood(), np.sum(parts, axis=0)
+        parts = [
+            group.gradients(*self.smoothed(group.edges), *(side[ends] for side in self.future))
+            for group, ends in zip(self.groups, (slice(1, 2), slice(2, None)))
+        ]
+        (dF, dQ), by_noise = (head + rest for head, rest in zip(*parts))
+        by_kernel = np.add(self.form.pullback(dF, dQ, 0 * dQ[:1]), self.prior_gradient())
+        return self.log_likelihood(), np.append(by_kernel, by_noise)
