@@ -143,5 +143,5 @@ def oddities(argument):
         "shorter": clean[:-1],
         "one row": clean[:1],
         "three axes": np.ones((2, 2, 2)),
-        "dates": np.datetime64("2024-01-01") + np.arange(len(clean)),
+        "dates": np.datetime64("2024-01-01") + np.arange(len(clean)).astype("timedelta64[D]"),
     }

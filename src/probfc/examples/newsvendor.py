@@ -13,7 +13,7 @@ def main() -> None:
 
     # Sixteen weeks of simulated daily sales, with busy weekends.
     rates = np.tile([18, 16, 17, 20, 26, 38, 30], 16)
-    days = np.datetime64("2024-01-01") + np.arange(len(rates))
+    days = np.datetime64("2024-01-01") + np.arange(len(rates)).astype("timedelta64[D]")
     sales = pf.Series(np.random.default_rng(0).poisson(rates), days)
 
     forecast = pf.forecast(sales, horizon=7)

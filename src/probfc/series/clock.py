@@ -94,7 +94,8 @@ def read_times(time: Any, name: str = "time") -> tuple[Array, Clock]:
         raise ValueError(f"{name} is NaT at position {absent.argmax()}; every row needs a date")
     if array.dtype == "datetime64[ns]":
         # Round to the nearest tick, but leave the last instant of a period inside it.
-        array = array + np.where(array.view(np.int64) % 10**9 == 10**9 - 1, 0, 500)
+        nudge = np.where(array.view(np.int64) % 10**9 == 10**9 - 1, 0, 500)
+        array = array + nudge.astype("timedelta64[ns]")
     return array.astype("datetime64[us]").view(np.int64), Clock(True, _standard(zone))
 
 
