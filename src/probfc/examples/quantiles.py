@@ -60,14 +60,14 @@ def draw(runs: dict[str, pf.Backtest]) -> None:
     last = runs["CQR with ACI"][-YEAR:]
     time, y, missed = last.time[:, 0], last.y[:, 0], last.covered()[:, 0] == 0
     top.fill_between(
-        time, *last.forecasts[:, 0].interval(), color="C3", alpha=0.2, label="90% band"
+        time, *last.forecasts[:, 0].interval(), color="C0", alpha=0.2, label="90% band"
     )
     top.plot(time, y, ".", color="0.3", markersize=4, label="outcome")
     top.plot(time[missed], y[missed], "x", color="black", label="miss")
     top.set(title="Tomorrow's wind in Seattle, by CQR with ACI", ylabel="m/s")
     top.legend(ncols=3)
-    for name, run in runs.items():
-        bottom.plot(SEASONS, run.summary(by=season_of)["coverage"], "o-", label=name)
+    for (name, run), style in zip(runs.items(), ["o-", "s--", "^-.", "D:"]):
+        bottom.plot(SEASONS, run.summary(by=season_of)["coverage"], style, label=name)
     bottom.axhline(0.9, color="black", linestyle=":")
     bottom.set(ylabel="coverage in 2014 and 2015")
     bottom.legend()

@@ -46,8 +46,8 @@ def draw(runs: dict[str, pf.Backtest], signal: np.ndarray) -> None:
     top.plot(time, y - signal, ".", color="0.6", markersize=3)
     for i, (name, run) in enumerate(runs.items()):
         lower, upper = run.forecasts[:, 0].interval()
-        top.plot(time, upper - signal, color=f"C{i}", label=name)
-        top.plot(time, lower - signal, color=f"C{i}")
+        top.plot(time, upper - signal, ["-", "--", "-."][i], color=f"C{i}", label=name)
+        top.plot(time, lower - signal, ["-", "--", "-."][i], color=f"C{i}")
     top.set(title="90% intervals as the noise triples", ylabel="forecast error")
     top.legend(loc="upper left", ncols=3)
     pf.plot.coverage_over_time(runs, window=50, ax=middle)
