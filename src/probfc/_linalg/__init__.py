@@ -87,4 +87,4 @@ def square_root(A: Array) -> Array:
     """Some R with R Rᵀ = A. Unlike a Cholesky factor, it exists for a singular A too."""
     values, vectors = eigh(A, driver="evd")
     # The symmetric root does not depend on the signs of the eigenvectors, so neither do draws.
-    return inner((vectors * np.sqrt(np.maximum(values, 0))).T, vectors.T)
+    return product(vectors * np.sqrt(np.maximum(values, 0)), vectors.T)

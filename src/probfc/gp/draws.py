@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg import inner, square_root
+from probfc._linalg import product, square_root
 from probfc._run import require_memory
 from probfc.distributions import Normal
 
@@ -30,7 +30,7 @@ class Draws:
 
     def __call__(self, n: int, rng: np.random.Generator) -> Array:
         z = rng.standard_normal((len(self.mean), n))
-        return self.mean[:, None] + inner(square_root(self.cov()).T, z)
+        return self.mean[:, None] + product(square_root(self.cov()), z)
 
 
 def joint_normal(

@@ -114,9 +114,10 @@ class Search:
         for axis in self.periods:
             # The strongest wave in a season may be one of its harmonics.
             shifts = np.log([1 / 3, 1 / 2, 2, 3])[:, None] * (np.arange(len(point)) == axis)
-            other = max(np.clip(point + shifts / self.stride, *self.bounds.T), key=self.value)
-            if self.value(other) > height + 1:
-                point, height = ascend(other)
+            others = np.clip(point + shifts / self.stride, *self.bounds.T)
+            heights = [self.value(other) for other in others]
+            if max(heights) > height + 1:
+                point, height = ascend(others[np.argmax(heights)])
         return point
 
     @property

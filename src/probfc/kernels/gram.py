@@ -1,4 +1,4 @@
-"""The matrix K of a training set, and its pullback, in no more memory than K itself.
+"""The matrix K of a training set, and its pullback. A large one needs no memory beyond K's own.
 
 K is symmetric, so only its lower triangle is filled, a block at a time. On a grid, gaps or not, a
 stationary kernel has one value for each lag, and is evaluated there alone.

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from probfc._checks import Columns, as_features, as_training, as_vector
 from probfc.distributions import Distribution, Point, Quantiles
-from probfc.regression.linear import as_taus
+from probfc.regression.linear import as_rising_taus
 
 
 def fit_regressor(regressor: Any, x: ArrayLike, y: ArrayLike) -> Any:
@@ -95,7 +95,7 @@ class PerQuantile:
     def __init__(self, make: Callable[[float], Any], taus: ArrayLike) -> None:
         if not callable(make):
             raise TypeError(f"make must be a function from tau to a model, got {make!r}")
-        object.__setattr__(self, "taus", as_taus(taus))
+        object.__setattr__(self, "taus", as_rising_taus(taus))
         object.__setattr__(self, "models", tuple(copy.deepcopy(make(tau)) for tau in self.taus))
 
     def fit(self, x: ArrayLike, y: ArrayLike) -> "FittedPerQuantile":

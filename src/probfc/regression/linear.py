@@ -17,7 +17,7 @@ from probfc.distributions import Quantiles
 from probfc.regression.interior_point import minimise_pinball
 
 
-def as_taus(taus: ArrayLike) -> tuple[float, ...]:
+def as_rising_taus(taus: ArrayLike) -> tuple[float, ...]:
     """Quantile levels in rising order, each once."""
     levels = np.sort(as_vector(as_levels(taus, "taus"), "taus"))
     if (np.diff(levels) == 0).any():
@@ -41,7 +41,7 @@ class QuantileRegression:
     taus: Sequence[float]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "taus", as_taus(self.taus))
+        object.__setattr__(self, "taus", as_rising_taus(self.taus))
 
     def fit(self, x: ArrayLike, y: ArrayLike) -> "QuantileLines":
         """Minimise the pinball loss at each level. Rows whose `y` is NaN are skipped."""

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import softmax
 
 from probfc._checks import Array
-from probfc._linalg import inner
+from probfc._linalg import inner, product
 from probfc._run import require_memory
 from probfc.distributions import Mixture
 from probfc.forecasters.structural.calibration import MASSES, scale_factors, widening_by_lead
@@ -106,7 +106,7 @@ class JointDraws:
 
     def __call__(self, n: int, rng: np.random.Generator) -> Array:
         L = factor(self.correlation)
-        steps = inner(L.T, rng.standard_normal((len(L), n))) * rng.choice(self.factors, n, p=MASSES)
+        steps = product(L, rng.standard_normal((len(L), n))) * rng.choice(self.factors, n, p=MASSES)
         return self.mu[:, None] + self.sigma[:, None] * steps
 
     def cov(self) -> Array:

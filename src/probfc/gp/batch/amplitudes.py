@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from probfc._checks import Array
-from probfc._linalg import inner, solve_lower
+from probfc._linalg import diagonal, inner, solve_lower
 from probfc.gp.batch.factors import factor, lower_inverse, solve_columns
 from probfc.gp.batch.terms import Terms
 
@@ -52,7 +52,7 @@ class Newton:
         U = np.transpose([blas.dsymv(size, K.T, alpha) for size, K in zip(v, self.stack)])
         # The lower triangle of K⁻¹ stands for both, so its diagonal is halved and the sum doubled.
         inverse = lower_inverse(self.L)
-        inverse[np.diag_indices(self.n)] /= 2
+        diagonal(inverse)[:] /= 2
         traces = 2 * v * blas.dgemv(1, self._flat, inverse.ravel("K"), trans=1)
         W, fits = solve_columns(self.L, U), np.einsum("n,nj->j", alpha, U)
         # A change that σ can undo has no curvature, which the outer product takes away.

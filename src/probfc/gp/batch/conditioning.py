@@ -14,6 +14,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import grown, inner, solve_lower
+from probfc._run import blocks
 from probfc.gp.batch.factors import factor, solve_columns
 from probfc.gp.batch.terms import Terms
 
@@ -49,8 +50,8 @@ class Batch:
         """This batch with further rows x. Each factor gains rows too, and is not made anew."""
         if not len(x):
             return self
-        blocks = zip(self.factors, self._whitened(x), self.terms.training(self.variances, x))
-        factors = [grown(L, V, factor(K - inner(V, V), K.max())) for L, V, K in blocks]
+        parts = zip(self.factors, self._whitened(x), self.terms.training(self.variances, x))
+        factors = [grown(L, V, factor(K - inner(V, V), K.max())) for L, V, K in parts]
         batch = replace(self, x=np.vstack([self.x, x]))
         vars(batch)["factors"] = factors
         return batch
@@ -59,8 +60,7 @@ class Batch:
         """Means and variances at x, shaped (draws, len(x)). `only` marks the terms to include."""
         mean = np.empty((len(errors), len(x)))
         variance = self.terms.diagonal(self.variances * only, x)
-        for start in range(0, len(x), STRIDE):
-            rows = slice(start, start + STRIDE)
+        for rows in blocks(len(x), 1, STRIDE):
             V = np.array(self._whitened(x[rows], only))
             mean[:, rows] = np.einsum("snm,sn->sm", V, errors)
             variance[:, rows] -= np.einsum("snm,snm->sm", V, V)

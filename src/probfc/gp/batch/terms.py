@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from probfc._checks import Array
-from probfc._linalg import inner
+from probfc._linalg import inner, product
 from probfc._run import require_memory
 from probfc.kernels import Kernel
 from probfc.kernels.pairs import Pairs
@@ -85,7 +85,7 @@ class Terms:
         done, pairs = self._tabled(x), Pairs.diagonal(x)
         each = list(self.d[:, x[:, 0].astype(np.intp)]) if done else []
         each += [kernel.evaluate(pairs)[0] for kernel in self.kernels[done:]]
-        return inner(variances.T, np.array([*each, np.ones(len(x))])) * (1 + NUGGET)
+        return product(variances, np.array([*each, np.ones(len(x))])) * (1 + NUGGET)
 
     def _tabled(self, *inputs: Array) -> int:
         """How many of the kernels can be read from the tables at these inputs."""

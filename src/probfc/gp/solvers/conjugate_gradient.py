@@ -12,7 +12,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import product
-from probfc._run import require_memory
+from probfc._run import blocks, require_memory
 from probfc.gp.solvers.shared.approximate import require_noise
 from probfc.gp.solvers.shared.implicit import Implicit
 from probfc.gp.solvers.shared.iterative import Iterative, IterativeSolution
@@ -93,7 +93,7 @@ class Tiled(Implicit):
 
     def _tiles(self) -> Iterator[tuple[slice, slice, Pairs]]:
         """The tiles on and below the diagonal. Each one below also stands for its mirror image."""
-        cuts = [slice(start, start + TILE) for start in range(0, len(self.nodes), TILE)]
+        cuts = list(blocks(len(self.nodes), 1, TILE))
         for i, rows in enumerate(cuts):
             for columns in cuts[: i + 1]:
                 yield rows, columns, Pairs.matrix(self.nodes[rows], self.nodes[columns])

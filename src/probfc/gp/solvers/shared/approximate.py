@@ -5,10 +5,9 @@ posterior variance there, is the *excess*: at 0.01, error bars on f are off by a
 Left to themselves, the solvers grow until the excess is small, and refuse if they cannot.
 """
 
-import copy
 import itertools
 from abc import abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -46,11 +45,11 @@ class Approximate(Solver):
     def learn(self, search: "Search") -> Array:
         # The objective is smooth only while the points or the grid stay put. So climb with them
         # fixed, and settle them anew if they no longer suit the kernel that the climb has found.
-        point, fixed = pilot_estimate(search, self.pilot()), copy.copy(search)
+        point = pilot_estimate(search, self.pilot())
         tolerance = min(1e-6 * len(search.data.y), 0.05)  # nats: steps on many rows are dear
         for _ in range(ROUNDS):
             before = self.solve(*search.problem(point))
-            fixed.solver = before.settled
+            fixed = replace(search, solver=before.settled)
             # The last digits of an estimate are not worth climbing.
             error = before.diagnostics.get("likelihood error", 0.0)
             point = self.climb(fixed, point, tolerance + error / 4)

@@ -5,7 +5,6 @@ enough for the smooth function that it has learned. An exact GP on rows chosen a
 sees the wiggles. So it says how fine the approximation must be, and saves it most of its climb.
 """
 
-import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -23,8 +22,7 @@ CLUSTERS, NEIGHBOURS = 8, 32
 
 def pilot_estimate(search: "Search", solver: Solver) -> Array:
     """The best point of the search, as a few of the rows see it."""
-    pilot = copy.copy(search)
-    pilot.solver = solver
+    pilot = replace(search, solver=solver)
     if len(search.data.y) > ROWS:
         pilot.data = search.data.rows(rows_at_every_spacing(search.data.x))
         # A term too faint for these rows must not be switched off before the others have a say.
