@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import probfc as pf
 from probfc.conformal import split_conformal
-from probfc.forecasters.enbpi import block_bootstrap
+from probfc.forecasters.simple.enbpi import block_bootstrap
 
 AR = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=1200))
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import probfc as pf
-from probfc.forecasters import copula
+from probfc.forecasters.panel import copula
 
 DAYS = pd.date_range("2024", periods=200)
 

@@ -98,7 +98,7 @@ def test_a_series_that_panel_cannot_read_is_collected_with_the_other_failures(da
 THREADS = """
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
-from probfc.forecasters.many import Runner
+from probfc.forecasters.panel.runner import Runner
 
 def threads(*_):
     return max(pool["num_threads"] for pool in threadpool_info())

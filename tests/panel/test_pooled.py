@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from sklearn.linear_model import LinearRegression
 
 import probfc as pf
-from probfc.forecasters.pooled.correction import FOLDS, ScoreLoss, _folds
+from probfc.forecasters.wrappers.pooled.correction import FOLDS, ScoreLoss, _folds
 
 TAUS = [0.1, 0.5, 0.9]
 

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.sparse import csr_array
 
 import probfc as pf
-from probfc.forecasters.reconciled import _close_gaps, _variance
+from probfc.forecasters.panel.reconciled import _close_gaps, _variance
 
 MONTHS = pd.date_range("2020", periods=48, freq="MS")
 TOTALS = {"all": ["a", "b", "c"], "ab": ["a", "b"], "bc": ["b", "c"]}

@@ -27,8 +27,8 @@ from probfc.conformal.bands import Band, usual_score
 from probfc.conformal.online import State, feed
 from probfc.distributions import Interval
 from probfc.forecasters import Fitted, Forecaster
-from probfc.forecasters.many import Runner
-from probfc.forecasters.panels import learn
+from probfc.forecasters.panel.fits import learn
+from probfc.forecasters.panel.runner import Runner
 from probfc.series import Exog, Series, as_exog
 
 

@@ -24,11 +24,11 @@ from probfc.backtesting.origins import Origins, Schedule, Splits
 from probfc.backtesting.run import Backtest
 from probfc.backtesting.stacking import require_room
 from probfc.distributions.base import as_distribution
-from probfc.forecasters.copula import positions
-from probfc.forecasters.joint import Forecasts
-from probfc.forecasters.many import Results, Runner, failure, split_exog
-from probfc.forecasters.panels import PanelData, fit_panel, learns_across
-from probfc.forecasters.reconciled import NotBegun
+from probfc.forecasters.panel.copula import positions
+from probfc.forecasters.panel.fits import PanelData, fit_panel, learns_across
+from probfc.forecasters.panel.joint import Forecasts
+from probfc.forecasters.panel.reconciled import NotBegun
+from probfc.forecasters.panel.runner import Results, Runner, failure, split_exog
 from probfc.series import Exog, Series, as_exog
 from probfc.series.panel import collects
 from probfc.series.tables import has_dates

@@ -11,7 +11,7 @@ from probfc.backtesting.reports import Grouping, Reports
 from probfc.backtesting.run import Backtest
 from probfc.backtesting.thresholds import require_method
 from probfc.conformal import Method
-from probfc.forecasters.many import Results, Runner, sort_out
+from probfc.forecasters.panel.runner import Results, Runner, sort_out
 
 
 class Backtests(Results[Backtest], Reports):

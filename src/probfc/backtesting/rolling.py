@@ -23,8 +23,8 @@ from probfc.backtesting.origins import Origins, Schedule, Splits
 from probfc.backtesting.run import Backtest
 from probfc.backtesting.stacking import require_room
 from probfc.distributions import Distribution
-from probfc.forecasters.many import Runner
-from probfc.forecasters.panels import PanelData, learns_across
+from probfc.forecasters.panel.fits import PanelData, learns_across
+from probfc.forecasters.panel.runner import Runner
 
 TASKS = 64  # enough to keep an executor's workers busy, and few enough to send cheaply
 

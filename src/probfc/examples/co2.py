@@ -2,7 +2,7 @@
 
 import probfc as pf
 from probfc.conformal import ACI, Split
-from probfc.forecasters.on_time import FittedOnTime
+from probfc.forecasters.simple.on_time import FittedOnTime
 from probfc.kernels import Brownian, Linear, Matern32, Periodic
 
 HELD_OUT = 12 * 52  # weeks at the end, which the kernel is not learned on

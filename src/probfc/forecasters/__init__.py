@@ -1,21 +1,21 @@
-"""Series in, `Forecast` out. Start with `base.py`, then `baselines.py`."""
+"""Series in, `Forecast` out. Start with `base.py`, then `simple/baselines.py`."""
 
 from probfc.forecasters.base import Fitted, Forecaster
-from probfc.forecasters.baselines import Climatology, Drift, Naive, SeasonalNaive
-from probfc.forecasters.combined import Combined
-from probfc.forecasters.enbpi import EnbPI
-from probfc.forecasters.external import External
-from probfc.forecasters.joint import Forecasts
-from probfc.forecasters.many import Results
-from probfc.forecasters.on_lags import OnLags
-from probfc.forecasters.on_time import OnTime
 from probfc.forecasters.one_line import forecast
-from probfc.forecasters.panels import FittedPanel
-from probfc.forecasters.pooled import Pooled
-from probfc.forecasters.reconciled import Reconciled
+from probfc.forecasters.panel.fits import FittedPanel
+from probfc.forecasters.panel.joint import Forecasts
+from probfc.forecasters.panel.reconciled import Reconciled
+from probfc.forecasters.panel.runner import Results
 from probfc.forecasters.result import Forecast
+from probfc.forecasters.simple.baselines import Climatology, Drift, Naive, SeasonalNaive
+from probfc.forecasters.simple.enbpi import EnbPI
+from probfc.forecasters.simple.external import External
+from probfc.forecasters.simple.on_lags import OnLags
+from probfc.forecasters.simple.on_time import OnTime
 from probfc.forecasters.structural import StructuralGP
-from probfc.forecasters.transformed import Transformed
+from probfc.forecasters.wrappers.combined import Combined
+from probfc.forecasters.wrappers.pooled import Pooled
+from probfc.forecasters.wrappers.transformed import Transformed
 
 __all__ = [
     "Climatology",

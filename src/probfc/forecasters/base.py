@@ -15,8 +15,8 @@ import numpy as np
 from probfc._checks import Array
 from probfc.distributions import Distribution
 from probfc.forecasters.hindsight import refit_at
-from probfc.forecasters.many import Runner
-from probfc.forecasters.panels import fit_panel, learns_across
+from probfc.forecasters.panel.fits import fit_panel, learns_across
+from probfc.forecasters.panel.runner import Runner
 from probfc.forecasters.result import Forecast
 from probfc.series import Exog, Series, as_exog, as_series, merge
 from probfc.series.exog import as_new_exog

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from probfc.forecasters.base import require_forecaster
 from probfc.forecasters.hindsight import long_enough
-from probfc.forecasters.joint import Forecasts
-from probfc.forecasters.many import Runner
-from probfc.forecasters.panels import PanelData, forecast_each
-from probfc.forecasters.pooled import Pooled
-from probfc.forecasters.reconciled import Reconciled
+from probfc.forecasters.panel.fits import PanelData, forecast_each
+from probfc.forecasters.panel.joint import Forecasts
+from probfc.forecasters.panel.reconciled import Reconciled
+from probfc.forecasters.panel.runner import Runner
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural import StructuralGP
+from probfc.forecasters.wrappers.pooled import Pooled
 from probfc.series import Series, as_series
 
 FEWEST_TO_POOL = 20  # series; fewer seldom show a correction that holds on unseen origins

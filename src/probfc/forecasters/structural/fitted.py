@@ -20,7 +20,7 @@ from probfc.forecasters.structural.learned import Learned
 from probfc.forecasters.structural.posterior import SeriesPosterior
 from probfc.forecasters.structural.predictive import Predictive
 from probfc.forecasters.structural.spread import MASSES, Spread
-from probfc.forecasters.structural.support import NAMED, read_support, stated_support
+from probfc.forecasters.support import NAMED, read_support, stated_support
 from probfc.series import Exog, Series
 from probfc.series.result_table import Table
 

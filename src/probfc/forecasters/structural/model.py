@@ -20,7 +20,7 @@ from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.fitted import FittedStructuralGP
 from probfc.forecasters.structural.holidays import read_holidays
 from probfc.forecasters.structural.learning import learn
-from probfc.forecasters.structural.support import read_support, stated_support
+from probfc.forecasters.support import read_support, stated_support
 from probfc.series import Exog, Series
 
 FEWEST = 3  # values that the GP needs: a level, a slope and an error

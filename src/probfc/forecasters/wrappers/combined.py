@@ -21,8 +21,8 @@ from probfc.distributions import Point
 from probfc.distributions.quantile_function import QuantileFunction, bounds_of
 from probfc.forecasters.base import Fitted, Forecaster, require_forecaster
 from probfc.forecasters.hindsight import backtest_of, origins_of, outcomes_at, sample_of
-from probfc.forecasters.many import Runner
-from probfc.forecasters.panels import learn, learns_across, one_step_errors
+from probfc.forecasters.panel.fits import learn, learns_across, one_step_errors
+from probfc.forecasters.panel.runner import Runner
 from probfc.series import Exog, Series
 
 TAUS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])  # the levels that are scored

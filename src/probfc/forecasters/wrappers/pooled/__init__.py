@@ -1,5 +1,5 @@
 """Learning across series. Start with `model.py`, then `correction.py`."""
 
-from probfc.forecasters.pooled.model import Pooled
+from probfc.forecasters.wrappers.pooled.model import Pooled
 
 __all__ = ["Pooled"]

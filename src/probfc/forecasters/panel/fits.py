@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from probfc._checks import Array, as_count
 from probfc._run import require_memory
-from probfc.forecasters import copula
-from probfc.forecasters.joint import Forecasts
-from probfc.forecasters.many import Results, Runner, failure, sort_out, split_exog
+from probfc.forecasters.panel import copula
+from probfc.forecasters.panel.joint import Forecasts
+from probfc.forecasters.panel.runner import Results, Runner, failure, sort_out, split_exog
 from probfc.forecasters.result import Forecast
 from probfc.series import Series, as_series, merge
 from probfc.series.panel import collects, with_absent

@@ -10,8 +10,8 @@ import numpy as np
 from probfc._checks import Array, Seed, as_count, as_generator
 from probfc._run import require_memory
 from probfc.distributions import Paths
-from probfc.forecasters import copula
-from probfc.forecasters.many import Results
+from probfc.forecasters.panel import copula
+from probfc.forecasters.panel.runner import Results
 from probfc.forecasters.result import Forecast
 from probfc.series import Series
 

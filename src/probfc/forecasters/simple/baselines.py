@@ -16,8 +16,8 @@ import numpy as np
 from probfc._checks import Array, as_number, at_least, check_fields
 from probfc._run import require_memory
 from probfc.distributions import Paths
-from probfc.forecasters import bootstrap
 from probfc.forecasters.base import Fitted, Forecaster, require_observed
+from probfc.forecasters.simple import bootstrap
 from probfc.series import Exog, Series
 
 

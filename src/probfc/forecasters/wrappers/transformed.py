@@ -18,8 +18,8 @@ from probfc._checks import Array, refuse_where
 from probfc.distributions import Distribution, Paths, Point, warp
 from probfc.distributions.warped import WARPS
 from probfc.forecasters.base import Fitted, Forecaster, require_forecaster, require_observed
-from probfc.forecasters.many import Runner
-from probfc.forecasters.panels import one_step_errors
+from probfc.forecasters.panel.fits import one_step_errors
+from probfc.forecasters.panel.runner import Runner
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural.explanation import RECENT, in_data_units
 from probfc.series import Exog, Series

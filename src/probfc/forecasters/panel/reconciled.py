@@ -26,10 +26,16 @@ from probfc._checks import Array, Seed, as_count, as_generator, as_seed
 from probfc.distributions import Paths, Support
 from probfc.distributions.quantile_function import QuantileFunction, bounds_of
 from probfc.forecasters.base import Fitted, Forecaster, require_forecaster
-from probfc.forecasters.copula import rank_scores, reorder
-from probfc.forecasters.joint import Forecasts
-from probfc.forecasters.many import Results, Runner, failure
-from probfc.forecasters.panels import FittedPanel, PanelData, as_windows, fit_each, forecast_each
+from probfc.forecasters.panel.copula import rank_scores, reorder
+from probfc.forecasters.panel.fits import (
+    FittedPanel,
+    PanelData,
+    as_windows,
+    fit_each,
+    forecast_each,
+)
+from probfc.forecasters.panel.joint import Forecasts
+from probfc.forecasters.panel.runner import Results, Runner, failure
 from probfc.forecasters.result import Forecast
 from probfc.series import Exog, Series, merge
 from probfc.series.panel import collects

@@ -27,7 +27,13 @@ from probfc.conformal.bands import Band
 from probfc.distributions import Interval, Point
 from probfc.distributions.support import support_shown_by
 from probfc.forecasters.base import Fitted, Forecaster
-from probfc.forecasters.lags import as_lags, known_past, lag_table, lagged_rows, training_rows
+from probfc.forecasters.simple.lags import (
+    as_lags,
+    known_past,
+    lag_table,
+    lagged_rows,
+    training_rows,
+)
 from probfc.regression import fit_regressor
 from probfc.scoring._cases import as_side
 from probfc.series import Exog, Series

@@ -14,9 +14,9 @@ from probfc._checks import Array
 from probfc.distributions import Distribution, Interval, Point, Quantiles, Samples
 from probfc.distributions.quantile_function import FARTHEST, SCORES, QuantileFunction
 from probfc.forecasters.hindsight import backtest_of, default_horizon, origins_of, outcomes_at
-from probfc.forecasters.many import Runner
-from probfc.forecasters.pooled.correction import Cases
-from probfc.forecasters.pooled.features import LEVELS, Context, Pattern, features
+from probfc.forecasters.panel.runner import Runner
+from probfc.forecasters.wrappers.pooled.correction import Cases
+from probfc.forecasters.wrappers.pooled.features import LEVELS, Context, Pattern, features
 from probfc.series import Series, as_exog
 
 STRETCHES = 400  # that stand in for new series

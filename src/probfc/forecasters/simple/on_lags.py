@@ -19,7 +19,7 @@ from probfc._checks import Array, Seed, as_count, as_generator, as_seed, at_leas
 from probfc._run import with_progress
 from probfc.distributions import Distribution, Interval, Paths, Point, Quantiles, stack
 from probfc.forecasters.base import Fitted, Forecaster
-from probfc.forecasters.lags import as_lags, known_past, lagged_rows, recurse, training_rows
+from probfc.forecasters.simple.lags import as_lags, known_past, lagged_rows, recurse, training_rows
 from probfc.regression import fit_regressor
 from probfc.series import Exog, Series
 

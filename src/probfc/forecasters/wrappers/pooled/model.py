@@ -16,11 +16,11 @@ from probfc.distributions import Distribution, Point
 from probfc.distributions.quantile_function import SCORES, QuantileFunction
 from probfc.forecasters.base import Fitted, Forecaster, require_forecaster
 from probfc.forecasters.hindsight import sample_of
-from probfc.forecasters.many import Runner
-from probfc.forecasters.panels import learn, one_step_errors
-from probfc.forecasters.pooled.cases import as_table, backtest, cases_of_stretches
-from probfc.forecasters.pooled.correction import Correction
-from probfc.forecasters.pooled.features import LEVELS, Context, Pattern, features
+from probfc.forecasters.panel.fits import learn, one_step_errors
+from probfc.forecasters.panel.runner import Runner
+from probfc.forecasters.wrappers.pooled.cases import as_table, backtest, cases_of_stretches
+from probfc.forecasters.wrappers.pooled.correction import Correction
+from probfc.forecasters.wrappers.pooled.features import LEVELS, Context, Pattern, features
 from probfc.series import Exog, Series
 
 FEWEST_OLD = 5  # series, for a new one to borrow from

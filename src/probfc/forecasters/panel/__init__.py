@@ -1,0 +1,1 @@
+"""Many series at once: the runner, their fits, joint paths and reconciliation."""
