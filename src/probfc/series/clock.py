@@ -6,7 +6,7 @@ number is its own tick. Everything else in this layer is arithmetic on ticks.
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,6 +18,7 @@ from probfc.series.spellings import (
     are_years,
     dates_from_numbers,
     dates_from_text,
+    fiscal_years,
     looks_like_a_date,
 )
 
@@ -38,7 +39,7 @@ class Clock:
     """
 
     dated: bool = False
-    zone: tzinfo | None = None
+    zone: tzinfo | None = field(default=None, hash=False)  # dateutil's cannot be hashed
     earlier: tuple[tuple[int, int], ...] = ()
 
     def show(self, ticks: Array) -> Array:
@@ -128,6 +129,8 @@ def read_times(time: Any, name: str = "time", like: Clock | None = None) -> tupl
         raise TypeError(f"{name} holds durations; add a start date to them, or give numbers")
     if array.dtype.kind == "M":
         return _ticks_of_dates(array, name), Clock(True, _standard(zone))
+    if (years := fiscal_years(array)) is not None:
+        return years, Clock()
     if array.dtype.kind in "OU" and (isinstance(array[0], str) or holds_dates(array)):
         return _read_objects(array.tolist(), name)
     numbers = array.astype(np.int64) if array.dtype.kind in "iu" else as_vector(array, name).copy()
@@ -150,11 +153,18 @@ def _is_date(entry: Any) -> bool:
 
 
 def _standard(zone: Any) -> tzinfo | None:
-    # polars gives a zone's name, and pandas 2 a pytz zone, which knows only one of its offsets.
+    """The standard library's form of a zone, where it has one."""
+    # polars gives a zone's name. A pytz zone knows only one of its offsets, and dateutil's puts a
+    # skipped midnight on the day before, so those go by their names too.
     name = zone if isinstance(zone, str) else getattr(zone, "zone", None)
+    name = name or getattr(zone, "_filename", "").partition("zoneinfo/")[2]
     if name and name[0] in "+-":
         return datetime.strptime(name, "%z").tzinfo
-    return UTC if name == "UTC" else ZoneInfo(name) if name else zone
+    if name:
+        return UTC if name == "UTC" else ZoneInfo(name)
+    if zone is None or isinstance(zone, ZoneInfo) or (offset := zone.utcoffset(None)) is None:
+        return zone
+    return timezone(offset)
 
 
 def _ticks_of_dates(dates: Array, name: str) -> Array:
@@ -200,12 +210,15 @@ def _as_datetime(entry: Any) -> Any:
 
 
 def _read_datetimes(dates: list[Any], name: str) -> tuple[Array, Clock]:
-    zones = {_standard(zone) for zone in {entry.tzinfo for entry in dates}}
+    zones = []
+    for zone in map(_standard, {id(entry.tzinfo): entry.tzinfo for entry in dates}.values()):
+        if zone not in zones:
+            zones.append(zone)
     if len(zones) > 1 and None in zones:
         raise ValueError(f"{name} mixes dates with and without a zone; give all of them one")
     if len(zones) > 1 and len({entry.time() for entry in dates}) == 1:
         # Local midnights written with their changing offsets: these are days, in an unnamed zone.
-        dates, zones = [entry.replace(tzinfo=None) for entry in dates], {None}
+        dates, zones = [entry.replace(tzinfo=None) for entry in dates], [None]
     epoch = EPOCH if None in zones else UTC_EPOCH
     ticks = np.array([(entry - epoch) // TICK for entry in dates])
     if len(zones) == 1:

@@ -41,8 +41,8 @@ class Series:
 
     Parameters
     ----------
-    values : list, array, or pandas, polars or Arrow column
-        A pandas index, or the time column of a two-column table, gives the times.
+    values : list, array, dict, or pandas, polars or Arrow column
+        A pandas index, a dict's keys, or the time column of a two-column table gives the times.
     time : dates or numbers, optional
         In any order. Left out, the times are the positions 0, 1, 2, ...
     step : str, timedelta or number, optional

@@ -9,7 +9,7 @@ from probfc._checks import Array, as_number, as_positive, as_vector, refuse_wher
 from probfc.series.calendars import Even, whole
 from probfc.series.clock import Clock, read_times
 from probfc.series.layout import Layout, lay_out
-from probfc.series.tables import empty_rows, only_column, split_time, take
+from probfc.series.tables import empty_rows, only_column, split_time, stated_step, take
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ def read_rows(values: Any, time: Any, step: Any, source: Source) -> tuple[Array,
         layout = Layout(Even(Clock(), gap, 0), len(values))
         return values, layout, replace(source, timed=False, labels=labels)
     else:
+        step = stated_step(time) if step is None else step
         keep = ~empty_rows(time, np.isnan(values))
         ticks, clock = read_times(take(time, keep))
         values, source = values[keep], replace(source, indexed=labels is not None)

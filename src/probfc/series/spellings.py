@@ -22,11 +22,12 @@ MONTH = (
 )
 DATE_PATTERNS = (
     r"\d+[-/.]\d+[-/.]\d+",  # 31/01/2024
-    rf"^{YEAR}(\d\d|\d{{4}})?($|[-/ tqmw])",  # 2024, 202401, 2024-01, 2024Q1
+    rf"^{YEAR}(\d\d|\d{{4}})?($|[-–/ tqmw])",  # 2024, 202401, 2024-01, 2024Q1
     rf"^q?\d\d?[-/. ]+{YEAR}$",  # 01/2024, Q1 2024
     rf"{MONTH}[-/., ]+\d|\d[-/. ]*{MONTH}",  # Jan 2024, 31-Jan-24
 )
 DATE = re.compile("|".join(DATE_PATTERNS), re.IGNORECASE)
+TWO_YEARS = re.compile(r"(\d{4}) ?[-–/]? ?(\d\d|\d{4})(\.0)?")  # 2019-20, 2019/2020, 201920
 
 
 def looks_like_a_date(text: str) -> bool:
@@ -83,6 +84,24 @@ def _readings(texts: list[str], name: str) -> list[list[Any]]:
         if readings:
             return readings
     raise ValueError(f"{name} holds text that is not a date ({cause}); write dates as 2024-01-31")
+
+
+def fiscal_years(labels: Array) -> Array | None:
+    """The year in which each begins, if every label names a year and the next.
+
+    A lone 2011-12 is December. Two such labels would be 13 months apart, so they are years.
+
+    >>> fiscal_years(np.array(["2010-11", "2011-12"])), fiscal_years(np.array(["2011-12"]))
+    (array([2010, 2011]), None)
+    """
+    years = []
+    for label in labels:
+        match = TWO_YEARS.fullmatch(str(label).strip())
+        if not match or not str(int(match[1]) + 1).endswith(match[2]):
+            return None
+        years.append(int(match[1]))
+    is_a_month = len(set(years)) == 1 and 2000 <= years[0] <= 2011 and len(str(labels[0])) <= 8
+    return np.array(years) if are_years(np.array(years)) and not is_a_month else None
 
 
 def are_years(numbers: Array) -> bool:

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,12 +12,24 @@ import numpy as np
 from probfc._checks import Array, column_names
 from probfc.series.clock import holds_dates, read_times
 from probfc.series.grid import look_like_weeks
-from probfc.series.spellings import MONTH, are_years, dates_from_numbers
+from probfc.series.spellings import MONTH, are_years, dates_from_numbers, fiscal_years
 
 TIME_WORDS = re.compile("^(year|yr|date|time|month|period|ds)$|[_ ](year|date)$", re.IGNORECASE)
 PART_OF_A_TIME = re.compile(rf"\d|{MONTH}", re.IGNORECASE)
 LEAST_TIMESTAMP = 10**8  # no table has so many rows, so a larger label is a time
 ENOUGH_ROWS = 5  # to tell times from other whole numbers, without the help of a column's name
+ROWS_THAT_SHOW_ANY_STEP = 16  # business days take the longest: two weekends, and a margin
+UNIT_OF_FREQUENCY = {
+    "s": "second",
+    "min": "minute",
+    "h": "hour",
+    "D": "day",
+    "B": "business day",
+    "W": "week",
+    **dict.fromkeys(["M", "MS", "ME"], "month"),
+    **dict.fromkeys(["Q", "QS", "QE"], "quarter"),
+    **dict.fromkeys(["Y", "YS", "YE"], "year"),
+}
 
 
 def split_time(table: Any, name: str) -> tuple[Any, Any, Array | None]:
@@ -22,6 +37,8 @@ def split_time(table: Any, name: str) -> tuple[Any, Any, Array | None]:
 
     Dates come first, in the index or a column; then whole numbers that spell years or dates.
     """
+    if _maps_times_to_values(table):
+        return list(table.values()), list(table), None
     index = table.index if hasattr(table, "iloc") else None
     if index is not None and index.nlevels > 1:
         raise ValueError(f"{name} has a MultiIndex; use pf.panel for several series")
@@ -34,6 +51,45 @@ def split_time(table: Any, name: str) -> tuple[Any, Any, Array | None]:
     if timed:
         return _without(table, timed[0]), table[timed[0]], None
     return (table, None, None) if index is None else (table, *_read_index(index, name))
+
+
+def is_panel(data: object) -> bool:
+    """Whether `data` is a dict of many series, and not one series in the form of a dict.
+
+    >>> is_panel({"north": [3, 5], "south": [4, 4]}), is_panel({"2024-01": 3, "2024-02": 5})
+    (True, False)
+    >>> is_panel({"month": ["2024-01", "2024-02"], "sold": [3, 5]})
+    False
+    """
+    if not isinstance(data, Mapping) or _maps_times_to_values(data):
+        return False
+    return not any(_is_time_column(*column) for column in islice(data.items(), ENOUGH_ROWS))
+
+
+def _maps_times_to_values(data: object) -> bool:
+    if not isinstance(data, Mapping) or not data:
+        return False
+    if any(hasattr(value, "__len__") and not isinstance(value, str) for value in data.values()):
+        return False
+    first = next(iter(data))
+    return isinstance(first, Real) or holds_dates([first])
+
+
+def _is_time_column(name: object, column: Any) -> bool:
+    if column_names(column) is None and not isinstance(column, str):
+        with suppress(TypeError, ValueError):  # a bad series is refused later, under its own key
+            named = TIME_WORDS.search(str(name))
+            return holds_dates(column) or bool(named and _spells_times(column, name, alone=False))
+    return False
+
+
+def stated_step(time: Any) -> str | None:
+    """The step that a pandas index states, if it has too few rows to be sure of showing it."""
+    frequency = getattr(time, "freq", None)
+    if frequency is None or len(time) >= ROWS_THAT_SHOW_ANY_STEP:
+        return None
+    unit = UNIT_OF_FREQUENCY.get(frequency.name.partition("-")[0])
+    return unit and f"{abs(frequency.n)} {unit}"
 
 
 def _without(table: Any, dropped: Any) -> Any:
@@ -56,7 +112,9 @@ def _spells_times(column: Any, name: Any, alone: bool) -> bool:
 
 
 def _are_years_or_dates(numbers: Array) -> bool:
-    return are_years(numbers) or dates_from_numbers(numbers) is not None
+    if are_years(numbers) or fiscal_years(numbers) is not None:
+        return True
+    return dates_from_numbers(numbers) is not None
 
 
 def _read_index(index: Any, name: str) -> tuple[Any, Array | None]:
