@@ -101,7 +101,7 @@ def test_uses_the_public_interface_and_links_to_real_files(path):
 
 
 def test_the_course_uses_every_exercise_and_figure():
-    assert [int(path.name[:2]) for path in NOTEBOOKS] == list(range(1, 14))
+    assert [int(path.name[:2]) for path in NOTEBOOKS] == list(range(1, 15))
     course = "\n".join(text(read(path).cells) for path in NOTEBOOKS)
     assert set(CHECK.findall(course)) == set(pf.exercises.NAMES)
     assert set(re.findall(r'explore\("(\w+)"', course)) == set(pf.interactive.sliders.DEMOS)
