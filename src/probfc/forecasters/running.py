@@ -17,6 +17,7 @@ import numpy as np
 from scipy.special import betaln
 
 from probfc._checks import Array
+from probfc.distributions import Blend, Distribution, Point, warp
 
 STOPPAGE = 2e-4  # the prior probability that a given run is one
 REPEATS = 0.1  # a, the repeats that are counted before any is seen
@@ -99,6 +100,21 @@ def find_stoppages(
     year = max((p for p in seasons if p not in exact), default=np.inf)
     runs = np.column_stack([t[first], t[last], y[first]])
     return Stoppages(skipped, t[open_rows[-1]], shut, runs, year)
+
+
+def with_stoppages(forecast: Distribution, found: Stoppages, steps: Array) -> Distribution:
+    """The `forecast` of a running series at these steps, with the chance that it is not running."""
+    return mix_in(forecast, *found.ahead(steps))
+
+
+def mix_in(forecast: Distribution, chance: Array, value: Array) -> Distribution:
+    """Exactly `value` with this chance, and otherwise the forecast."""
+    if not chance.any():
+        return forecast
+    lower, upper, counts = forecast.support
+    stopped = warp(Point(value), "round") if np.all(counts) else Point(value)
+    stopped = stopped.with_support(np.min(lower), np.max(upper), counts=bool(np.all(counts)))
+    return Blend([stopped, forecast], np.stack([chance, 1 - chance], axis=-1))
 
 
 def chance_of_stoppage(repeats: Array, elsewhere: Array | float, among: Array | float) -> Array:
