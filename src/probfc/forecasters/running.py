@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import betaln
 
 from probfc._checks import Array
-from probfc.distributions import Blend, Distribution, Point, warp
+from probfc.distributions import Blend, Distribution, Normal, Point, warp
 
 STOPPAGE = 2e-4  # the prior probability that a given run is one
 REPEATS = 0.1  # a, the repeats that are counted before any is seen
@@ -112,7 +112,8 @@ def mix_in(forecast: Distribution, chance: Array, value: Array) -> Distribution:
     if not chance.any():
         return forecast
     lower, upper, counts = forecast.support
-    stopped = warp(Point(value), "round") if np.all(counts) else Point(value)
+    atom = Normal(value, 0, sampler=Point(value).sample)
+    stopped = warp(atom, "round") if np.all(counts) else atom
     stopped = stopped.with_support(np.min(lower), np.max(upper), counts=bool(np.all(counts)))
     return Blend([stopped, forecast], np.stack([chance, 1 - chance], axis=-1))
 
@@ -143,8 +144,11 @@ def _stopped_runs(y: Array) -> tuple[Array, Array]:
     distance = np.abs(near - y[first, None])
     # A count that is near the run's value might easily have been that value.
     alike = np.exp(-distance) if not (y % 1).any() else distance == 0
-    repeats = np.maximum(alike, near == y.take(np.maximum(rows, 1) - 1, mode="clip")) * exists
-    stopped = chance_of_stoppage(length - 1, repeats.sum(axis=1), exists.sum(axis=1)) > 0.5
+    # Any value may be held, as other values are. A zero has to be reached first.
+    held = y[first] != 0
+    ties = held[:, None] & (near == y.take(np.maximum(rows, 1) - 1, mode="clip"))
+    elsewhere = np.sum(np.maximum(alike, ties) * exists, axis=1)
+    stopped = chance_of_stoppage(length - held, elsewhere, exists.sum(axis=1)) > 0.5
     return first[stopped], last[stopped]
 
 
