@@ -1,0 +1,86 @@
+"""What the network is asked of a series, and how many such questions become a few array calls."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc.forecasters.pretrained.inputs import Cases, cases_of
+from probfc.series import Exog, Series
+
+MEMORY, CYCLES = 1200, 6  # the steps, or else the cycles, beyond which no smoother remembers
+LONGEST_PERIOD = 10_080  # a week of minutes
+DAYS = (24, 48, 96, 144, 288)  # a season of this length comes with a week
+STACK = 6000  # values and cases in one call, whose arrays then stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Forecasts of the rows `targets[i]`, each made from `series[:ends[i]]`."""
+
+    series: Series
+    counts: bool
+    ends: Array  # (origins,)
+    targets: Array  # (origins, leads); rows past the end of the series are its future
+    exog: Exog | None = None
+
+
+class Window(NamedTuple):
+    """A question as the smoothers take it."""
+
+    y: Array
+    counts: bool
+    periods: tuple[int, int]
+    rows: Array
+    leads: Array
+
+
+def periods_of(series: Series) -> tuple[int, int]:
+    """The shortest season, and the next in whole numbers of it: 7 and 364 for days."""
+    seasons = [period for period in series.seasons if period <= LONGEST_PERIOD]
+    short = round(seasons[0]) if seasons else 0
+    if len(seasons) > 1:
+        return short, short * round(seasons[1] / short)
+    return short, 7 * short * (short in DAYS)
+
+
+def window_of(question: Question) -> Window:
+    """The values that matter, laid out by the local clock. Each origin is its last observed row."""
+    series, periods = question.series, periods_of(question.series)
+    seen = np.flatnonzero(~np.isnan(series.values))
+    last = seen[seen.searchsorted(question.ends) - 1]
+    first = seen[seen.searchsorted(last.min() - max(MEMORY, CYCLES * max(periods)))]
+    y, rows, targets = series.values[first : last.max() + 1], last - first, question.targets - first
+    if series.calendar.follows_wall(periods[0]):
+        # The hour that spring skips is a blank, and the one that autumn repeats is seen once.
+        ticks = series.calendar.at(series.start + first + np.arange(targets.max() + 1))
+        wall = series.calendar.locate_on_wall(ticks)
+        wall = np.maximum.accumulate(np.rint(wall - wall[0])).astype(int)
+        values, y = y, np.full(wall[len(y) - 1] + 1, np.nan)
+        y[wall[: len(values)][~np.isnan(values)]] = values[~np.isnan(values)]
+        rows, targets = wall[rows], wall[targets]
+    return Window(y, question.counts, periods, rows, np.maximum(targets - rows[:, None], 1))
+
+
+def stacks_of(questions: Sequence[Question]) -> Iterator[tuple[list[int], Cases]]:
+    """Which questions, and their cases. Series with like seasons and lengths go together."""
+    windows, alike = [window_of(question) for question in questions], defaultdict(list)
+    for i in sorted(range(len(windows)), key=lambda i: -len(windows[i].y)):
+        alike[windows[i].periods, windows[i].leads.shape].append(i)
+    for waiting in alike.values():
+        while waiting:
+            longest = windows[waiting[0]]
+            count = STACK // (len(longest.y) + longest.leads.size) + 1
+            chosen, waiting = waiting[:count], waiting[count:]
+            yield chosen, _cases([windows[i] for i in chosen])
+
+
+def _cases(windows: list[Window]) -> Cases:
+    ys, counts, periods, rows, leads = zip(*windows)
+    stack = np.full((len(ys), len(ys[0])), np.nan)  # blanks after a series' end change nothing
+    for row, y in zip(stack, ys):
+        row[: len(y)] = y
+    return cases_of(stack, np.array(counts), periods[0], np.array(rows), np.array(leads))

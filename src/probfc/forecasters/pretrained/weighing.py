@@ -1,0 +1,105 @@
+"""Another forecaster and the network together: their quantiles, averaged by their record.
+
+Both forecast the series' recent past from a dozen origins. With r the mean log ratio of the
+network's pinball loss to the forecaster's,
+
+    quantile = w · the forecaster's + (1 − w) · the network's,    w = 1 / (1 + exp(−6 r))
+
+The network sees the series less the effects that the forecaster knows of, which are then put back.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from probfc._checks import Array
+from probfc.distributions import Distribution, Support
+from probfc.distributions.quantile_function import LEVELS, QuantileFunction
+from probfc.forecasters.base import Fitted
+from probfc.forecasters.hindsight import origins_of
+from probfc.forecasters.pretrained.network import Network
+from probfc.forecasters.pretrained.questions import Question
+from probfc.series import Exog, Series
+
+SHARPNESS = 6
+LEADS = 6  # that are scored at each origin
+DECILES = slice(6, -6, 2)  # of a table's levels
+SLACK = 0.05  # of the mean loss, added to each origin's, so that one lucky origin decides nothing
+
+
+class Opinion(NamedTuple):
+    """What the network says of a series' future, and how it has done beside the forecaster."""
+
+    quantiles: Array  # (steps, LEVELS), with the known effects put back
+    log_ratio: float
+
+    @property
+    def weight(self) -> float:
+        """The forecaster's weight."""
+        return float(expit(SHARPNESS * self.log_ratio))
+
+    def joined_with(self, own: Distribution, bounds: Support) -> QuantileFunction:
+        """The weighted average with the forecaster's `own` forecast, whose paths it follows."""
+        values = QuantileFunction.of(own, unrounded=True).values
+        average = self.weight * values + (1 - self.weight) * self.quantiles
+        return QuantileFunction(average, bounds).following(own)
+
+
+def second_opinions(
+    network: Network,
+    fits: Sequence[Fitted],
+    futures: Sequence[Series],
+    exogs: Sequence[Exog | None],
+    supports: Sequence[Support],
+) -> list[Opinion]:
+    """The network's opinion of each fit's future, whose times are whole steps after its history."""
+    known = [fit._known_effects(*rest) for fit, *rest in zip(fits, futures, exogs)]
+    questions, records = [], []
+    for fit, future, exog, support, effects in zip(fits, futures, exogs, supports, known):
+        series = fit.history.with_values(effects.values)
+        ends, horizon = origins_of(series, None)
+        past, ahead = scored_rows(ends, horizon), len(series) - 1 + fit._steps_to(future)
+        # One pass serves both: the future's rows are folded into rows like the record's.
+        ahead = np.resize(ahead, (-(-len(ahead) // LEADS), LEADS))
+        every_end = np.concatenate([ends, np.full(len(ahead), len(series))])
+        questions.append(
+            Question(series, support.counts, every_end, np.vstack([past, ahead]), exog)
+        )
+        records.append((ends, horizon))
+
+    opinions = []
+    for i, answer in enumerate(network.answer(questions)):
+        (ends, horizon), question = records[i], questions[i]
+        past, ahead = np.split(known[i].restore(answer, question.targets), [len(ends)])
+        rows = question.targets[: len(ends)]
+        outcomes = np.where(np.isnan(known[i].values), np.nan, fits[i].history.values)[rows]
+        own = quantiles_at(fits[i]._backtest(ends, horizon), rows - ends[:, None])
+        r = log_ratio(*(losses(each, outcomes, supports[i]) for each in (past, own)))
+        opinions.append(Opinion(ahead.reshape(-1, len(LEVELS))[: len(futures[i])], r))
+    return opinions
+
+
+def scored_rows(ends: Array, horizon: int) -> Array:
+    """A few rows after each origin, spread over the horizon, and staggered to meet every phase."""
+    stagger = np.arange(len(ends))[:, None] / len(ends)
+    return ends[:, None] + ((np.arange(LEADS) + stagger) * horizon / LEADS).astype(int)
+
+
+def quantiles_at(forecasts: Distribution, steps: Array) -> Array:
+    """The tables of some steps of each forecast, from a batch of shape (origins, horizon)."""
+    chosen = forecasts[np.arange(len(steps))[:, None], steps]
+    return QuantileFunction.of(chosen, unrounded=True).values
+
+
+def losses(quantiles: Array, outcomes: Array, bounds: Support) -> Array:
+    """The pinball loss of the deciles at each origin, summed over its observed steps."""
+    miss = outcomes[..., None] - quantiles[..., DECILES].clip(bounds.lower, bounds.upper)
+    return np.nansum(miss * (LEVELS[DECILES] - (miss < 0)), axis=(1, 2))
+
+
+def log_ratio(network: Array, own: Array) -> float:
+    """The mean log ratio of two forecasters' losses, over the origins."""
+    slack = SLACK * np.mean(network + own) or 1.0
+    return float(np.mean(np.log((network + slack) / (own + slack))))

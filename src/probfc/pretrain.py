@@ -1,0 +1,80 @@
+"""Train the network of `Pretrained` on draws from its prior: `python -m probfc.pretrain [FILE]`."""
+
+import argparse
+from collections import deque
+from pathlib import Path
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc._run import one_blas_thread, with_progress
+from probfc.ensemble.mlp import MLP
+from probfc.forecasters.pretrained.head import count_outputs
+from probfc.forecasters.pretrained.inputs import Cases, cases_of
+from probfc.forecasters.pretrained.network import Network
+from probfc.forecasters.pretrained.prior import STEPS, simulate
+from probfc.forecasters.pretrained.training import descend, scaled_outcomes
+
+SERIES, TRAINING_STEPS, RATE = 100_000, 40_000, 2e-3
+HIDDEN = (144, 144, 144)
+TOGETHER = 20  # series of one frequency and length, which the smoothers take in one call
+LEADS = 3  # at each origin
+FAR, FARTHER = 0.12, 6  # the share of series that are forecast that many times as far as usual
+EARLY = 0.1  # the share of origins that may come as early as the first value
+
+
+def examples(rng: np.random.Generator) -> tuple[Cases, Array]:
+    """Cases from a few simulated series, at random origins and leads, and their outcomes."""
+    steps = list(STEPS.values())
+    step = steps[rng.choice(len(steps), p=[each.share for each in steps])]
+    horizon = step.horizon * (FARTHER if rng.random() < FAR else 1)
+    n = int(np.exp(rng.uniform(*np.log(step.lengths))))
+    y, counts = map(np.array, zip(*(simulate(step, n + horizon, rng) for _ in range(TOGETHER))))
+
+    shape = (TOGETHER, int(1.3 * n**0.4))
+    rows = np.where(
+        rng.random(shape) < EARLY, n ** rng.random(shape) - 1, rng.uniform(n / 4, n, shape)
+    )
+    last_seen = np.maximum.accumulate(np.arange(n + horizon) * ~np.isnan(y), axis=1)
+    rows = np.take_along_axis(last_seen, rows.astype(int), axis=1)
+    u, near = rng.random((2, *shape, LEADS))
+    leads = np.where(near < 0.35, (horizon + 1) ** u, 1 + horizon * u).astype(int)
+
+    cases = cases_of(y, counts, step.periods, rows, leads)
+    after = np.take_along_axis(y, (rows[..., None] + leads).reshape(TOGETHER, -1), axis=1).ravel()
+    outcomes = scaled_outcomes(cases, after, counts.repeat(leads[0].size), rng)
+    # A history that never moved has no scale, so its outcomes would only be noise.
+    kept = ~np.isnan(after) & (cases.scale > 2e-6 * np.abs(cases.centre) + 1e-30)
+    halved = Cases(*(each.astype(np.float16) for each in cases[:5]), *cases[5:])
+    return halved.take(kept), outcomes[kept]
+
+
+@one_blas_thread()
+def pretrain(series: int = SERIES, steps: int = TRAINING_STEPS, seed: int = 0) -> Network:
+    """A network trained for `steps` batches on that many simulated series."""
+    rng, draws = np.random.default_rng(seed), range(-(-series // TOGETHER))
+    parts, outcomes = zip(
+        *(examples(rng) for _ in with_progress(draws, "simulate", total=len(draws)))
+    )
+    cases = Cases.join(parts)
+    del parts
+    sizes = [cases.x.shape[1], *HIDDEN, count_outputs(cases.groups, cases.terms)]
+    mlp = MLP.random(1, sizes, "relu", rng)
+    losses = descend(mlp, cases, np.concatenate(outcomes), steps, RATE, rng)
+    deque(with_progress(losses, "train", total=steps), maxlen=0)
+    return Network(mlp)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m probfc.pretrain", description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path, default=Path("weights.npz"))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--series", type=int, default=SERIES, help="how many to simulate")
+    parser.add_argument("--steps", type=int, default=TRAINING_STEPS, help="of gradient descent")
+    given = parser.parse_args()
+    pretrain(given.series, given.steps, given.seed).save(given.file)
+    print(f"wrote {given.file}; use it with pf.Pretrained(weights={str(given.file)!r})")
+
+
+if __name__ == "__main__":
+    main()
