@@ -14,7 +14,7 @@ LAYERS = [
     {"series"},
     {"scoring"},
     {"distributions"},
-    {"kernels", "decisions"},
+    {"kernels", "decisions", "origins"},
     {"likelihoods"},
     {"regression"},
     {"conformal"},

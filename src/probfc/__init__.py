@@ -24,7 +24,7 @@ from probfc import (
     scoring,
     series,
 )
-from probfc.backtesting import Backtest, Conformalized, backtest, compare, diagnose
+from probfc.backtesting import Backtest, backtest, compare, diagnose
 from probfc.distributions import (
     Distribution,
     Interval,
@@ -41,6 +41,7 @@ from probfc.ensemble import SWAG, DeepEnsemble, LaplaceMLP, MCDropout, QuantileM
 from probfc.forecasters import (
     Climatology,
     Combined,
+    Conformalized,
     Drift,
     EnbPI,
     External,

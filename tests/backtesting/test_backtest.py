@@ -304,8 +304,8 @@ def test_a_live_model_takes_only_the_new_rows_and_pickles_small(window):
     np.testing.assert_allclose(
         fitted.forecast(3).interval(), whole.update(y).forecast(3).interval()
     )
-    assert len(fitted.base.history) == (window or 400)
-    assert len(pickle.dumps(fitted)) < len(pickle.dumps(fitted.base)) + 10_000
+    assert len(fitted.inner.history) == (window or 400)
+    assert len(pickle.dumps(fitted)) < len(pickle.dumps(fitted.inner)) + 10_000
 
 
 def test_live_bounds_keep_to_the_support_until_it_is_refuted():

@@ -116,7 +116,7 @@ def test_a_conformalized_model_still_learns_across_the_panel():
     fitted = pf.Conformalized(pooled, method, 3, origins=10, refit=None).fit(rising)
     first = pooled.fit({key: y[:28] for key, y in rising.items()})  # as at the first origin
     expected = first.update(rising).forecast(3)[0].median
-    np.testing.assert_allclose(fitted[0].base.forecast(3).median, expected)
+    np.testing.assert_allclose(fitted[0].inner.forecast(3).median, expected)
     assert expected[-1] > rising[0][-1] + 0.3  # alone, it would stay at the last value
 
 

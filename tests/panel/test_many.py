@@ -106,7 +106,7 @@ def threads(*_):
 before = threads()
 for workers in (1, 4):
     with ThreadPoolExecutor(workers) as pool:
-        seen = Runner(pool).map(threads, dict.fromkeys(range(8), ()), "threads").values()
+        seen = Runner(pool).map(threads, dict.fromkeys(range(8), (0,)), "threads").values()
     assert (max if workers == 1 else min)(seen) == 1 and threads() == before
 """
 

@@ -17,12 +17,12 @@ from probfc._checks import Array
 from probfc.backtesting.cases import Cases, Groups, select, side_of
 from probfc.backtesting.comparison import against, scaled_scores, shared_cases
 from probfc.backtesting.many import Backtests
-from probfc.backtesting.origins import Schedule
 from probfc.backtesting.reports import Reports, blocks, coverage_table
 from probfc.backtesting.rolling import Job
 from probfc.backtesting.run import Backtest
 from probfc.distributions import Interval
 from probfc.forecasters import Climatology, Naive, SeasonalNaive
+from probfc.origins import Schedule
 from probfc.scoring import diagnose_histogram, pit_histogram
 from probfc.scoring.significance import design_effect
 from probfc.series.result_table import Table
@@ -226,7 +226,7 @@ def _baselines(run: Any) -> list[tuple[str, Any]]:
             if (splits := each._splits) is not None:
                 summed = splits.rows.shape[1] > each.y.shape[1]
                 with suppress(ValueError):  # it is too short, or has no season
-                    other = Job(Schedule(model, refit=1), BASELINE_PATHS * summed).run(splits, None)
+                    other = Job(model, Schedule(refit=1), BASELINE_PATHS * summed).run(splits, None)
                     others[key] = other.total() if summed else other
         if 2 * len(others) > len(runs):
             made.append((name, others))

@@ -9,8 +9,8 @@ from probfc._checks import Array, Seed, as_generator
 from probfc.backtesting.cases import Groups, encode
 from probfc.backtesting.reports import Grouping, Reports
 from probfc.backtesting.run import Backtest
-from probfc.backtesting.thresholds import require_method
 from probfc.conformal import Method
+from probfc.conformal.horizons import require_method
 from probfc.forecasters.panel.runner import Results, Runner, sort_out
 
 

@@ -5,8 +5,9 @@ origin 2   o o o o o o x x x .        x  it forecasts
 origin 3   o o o o o o o x x x
 """
 
+import datetime
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -15,42 +16,49 @@ from typing import Any, overload
 
 import numpy as np
 
-from probfc._checks import as_count
+from probfc._checks import Seed, as_count, as_seed
 from probfc._run import map_tasks, with_progress
-from probfc.backtesting.lockstep import backtest_together
+from probfc.backtesting.lockstep import PanelWalk, backtest_together
 from probfc.backtesting.many import Backtests
-from probfc.backtesting.origins import Origins, Schedule, Splits
 from probfc.backtesting.run import Backtest
 from probfc.backtesting.stacking import require_room
 from probfc.distributions import Distribution
-from probfc.forecasters.panel.fits import PanelData, learns_across
+from probfc.forecasters.base import Forecaster, for_one_series
+from probfc.forecasters.batches import forecast_many, in_groups
+from probfc.forecasters.hindsight import fits_at
+from probfc.forecasters.own import ForecasterLike, as_panel_forecaster
+from probfc.forecasters.panel.data import PanelData
+from probfc.forecasters.panel.fits import rows_for
 from probfc.forecasters.panel.runner import Runner
+from probfc.origins import Origins, Schedule, Splits, Vintages
+from probfc.series import Series
+from probfc.series.kinds import Horizon, PanelLike, Season, SeriesLike
 
 TASKS = 64  # enough to keep an executor's workers busy, and few enough to send cheaply
 
 
 @overload
-def backtest(forecaster: Any, y: Mapping[Any, Any], *args: Any, **options: Any) -> Backtests: ...
+def backtest(forecaster: ForecasterLike, y: PanelLike, *args: Any, **options: Any) -> Backtests: ...
 @overload
-def backtest(forecaster: Any, y: Any, *args: Any, **options: Any) -> Backtest: ...
+def backtest(forecaster: ForecasterLike, y: SeriesLike, *args: Any, **options: Any) -> Backtest: ...
 def backtest(
-    forecaster: Any,
-    y: Any,
+    forecaster: ForecasterLike,
+    y: SeriesLike | PanelLike,
     horizon: int | str = 12,
-    origins: Any = 60,
+    origins: Horizon = 60,
     step: int = 1,
     window: int | None = None,
     refit: int | None = 1,
-    exog: Any = None,
+    exog: Vintages = None,
     paths: int = 0,
     executor: Executor | None = None,
     *,
-    at: Any = None,
+    at: str | datetime.time | None = None,
     gap: int = 0,
-    season: Any = None,
+    season: Season = None,
     errors: str = "raise",
     progress: bool = True,
-    rng: int = 0,
+    rng: Seed = 0,
 ) -> Backtest | Backtests:
     """Forecast `y` from many origins in its past, each from the values before it alone.
 
@@ -90,7 +98,7 @@ def backtest(
         With many series, "collect" puts those that fail in `.failures` and goes on.
     progress : bool
         Whether long work shows a progress bar.
-    rng : int
+    rng : int or Generator
         The seed of the paths.
 
     Returns
@@ -115,61 +123,82 @@ def backtest(
     >>> backtest(pf.SeasonalNaive(), hourly, "next day", origins=30, at="12:00").horizons[[0, -1]]
     array([13, 36])
     """
-    many = isinstance(y, Mapping)
-    cuts = Origins(horizon, origins, step, gap, at, season, in_panel=many)
-    paths, rng = as_count(paths, "paths", minimum=0), as_count(rng, "rng", minimum=0)
-    job = Job(Schedule(forecaster, window, refit), paths, rng)
-    if not many:
+    model, schedule = as_panel_forecaster(forecaster), Schedule(window, refit)
+    cuts = Origins(horizon, origins, step, gap, at, season, in_panel=isinstance(y, Mapping))
+    paths, seed = as_count(paths, "paths", minimum=0), as_seed(rng)
+    if not isinstance(y, Mapping):
+        job = Job(for_one_series(model), schedule, paths, seed)
         return job.run(*cuts.read(y, exog), executor, progress)
     runner = Runner(executor, errors, progress)
     # A function's long frame, too, is best read once for all series.
-    if paths or learns_across(forecaster) or callable(exog):
-        return backtest_together(job.schedule, cuts, y, exog, paths, rng, runner)
-    data = PanelData.read(y, exog, errors)
-    done = runner.map(partial(_run_alone, job, cuts), data.jobs(), "backtest")
+    if paths or model.learns_across or callable(exog):
+        return backtest_together(PanelWalk(model, schedule, cuts, y, exog, runner), paths, seed)
+    job, data = Job(for_one_series(model), schedule), PanelData.read(y, exog, errors)
+    task = partial(job.run_many, cuts)
+    done = runner.map_many(task, data.jobs(), "backtest", rows_for(job.model, data))
     return Backtests(done.results, done.failures | data.failures)
-
-
-def _run_alone(job: "Job", cuts: Origins, y: Any, exog: Any) -> Backtest:
-    return job.run(*cuts.read(y, exog))
 
 
 @dataclass(frozen=True)
 class Job:
     """A backtest without its data, to be run here or sent to another process."""
 
+    model: Forecaster
     schedule: Schedule
     paths: int = 0
     seed: int = 0
 
     def run(
-        self, splits: Splits, exog: Any, executor: Executor | None = None, progress: bool = False
+        self,
+        splits: Splits,
+        exog: Vintages,
+        executor: Executor | None = None,
+        progress: bool = False,
     ) -> Backtest:
         """The backtest of one series."""
         every = range(len(splits.ends))
         if executor is None:
-            each = self.forecasts(splits, exog, every)
+            each = self.forecasts([splits], [exog], every)
             each = with_progress(each, "backtest", progress, len(every))
         else:
             # A task starts with a refit, so it needs nothing from the task before it.
             refit = self.schedule.refit or len(every)
             size = refit * math.ceil(len(every) / refit / TASKS)
             parts = [every[start : start + size] for start in every[::size]]
-            task = partial(self.listed, splits, exog)
+            task = partial(self.listed, [splits], [exog])
             each = chain.from_iterable(map_tasks(task, parts, executor, "backtest", progress))
-        return Backtest._of(splits, each, self.schedule)
+        return Backtest._of(splits, chain.from_iterable(each), self.schedule)
 
-    def forecasts(self, splits: Splits, exog: Any, origins: range) -> Iterator[Distribution]:
-        """The forecast from each of these origins, reduced to arrays so that no fit is kept."""
-        ends = splits.ends[origins].tolist()
-        for i, end, fitted in zip(origins, ends, self.schedule.walk(splits.series, ends, exog)):
-            forecast = fitted.forecast(splits.ahead(i)).distribution
+    def run_many(
+        self, cuts: Origins, series: Sequence[Series], exogs: Sequence[Vintages]
+    ) -> list[Backtest]:
+        """The backtests of some series. Those with equally many origins pass them together."""
+
+        def in_step(splits: Sequence[Splits], tables: Sequence[Vintages]) -> Iterator[Backtest]:
+            made = zip(*self.forecasts(splits, tables, range(len(splits[0].ends))))
+            return (Backtest._of(own, each, self.schedule) for own, each in zip(splits, made))
+
+        splits, tables = zip(*map(cuts.read, series, exogs))
+        return in_groups((len(own.ends) for own in splits), in_step, splits, tables)
+
+    def forecasts(
+        self, splits: Sequence[Splits], exogs: Sequence[Vintages], origins: range
+    ) -> Iterator[list[Distribution]]:
+        """Each series' forecast from each origin, reduced to arrays so that no fit is kept."""
+        ends = zip(*(own.ends[origins].tolist() for own in splits))
+        walk = fits_at(self.model, self.schedule, [own.series for own in splits], exogs, ends)
+        for i, fits in zip(origins, walk):
+            forecasts = forecast_many(fits, [own.ahead(i) for own in splits], [None] * len(fits))
+            made = [forecast.distribution for forecast in forecasts]
             if self.paths:
-                forecast = forecast.paths(self.paths, np.random.default_rng([self.seed, end]))
+                rng = np.random.default_rng([self.seed, splits[0].ends[i]])
+                made = [each.paths(self.paths, rng) for each in made]
             if i == origins[0]:
-                require_room(forecast, len(splits.ends))
-            yield splits.scored_steps(i, forecast)
+                require_room(made[0], len(splits[0].ends) * len(splits))
+            yield [own.scored_steps(i, each) for own, each in zip(splits, made)]
 
-    def listed(self, splits: Splits, exog: Any, origins: range) -> list[Distribution]:
+    def listed(
+        self, splits: Sequence[Splits], exogs: Sequence[Vintages], origins: range
+    ) -> list[list[Distribution]]:
         """`forecasts` as a list, which a worker can send back."""
-        return list(self.forecasts(splits, exog, origins))
+        return list(self.forecasts(splits, exogs, origins))

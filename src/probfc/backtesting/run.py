@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike
 
 from probfc._checks import Array, Seed, as_array, as_count
 from probfc.backtesting.cases import Groups, encode, has_median, interval_of, usual_alpha
-from probfc.backtesting.origins import Schedule, Splits
 from probfc.backtesting.reports import Grouping, Reports
 from probfc.backtesting.stacking import stack_forecasts
-from probfc.backtesting.thresholds import feedback_delays, replay_horizons, require_method
 from probfc.conformal import Method
 from probfc.conformal.bands import Band, usual_score
+from probfc.conformal.horizons import feedback_delays, replay_horizons, require_method
 from probfc.distributions import Distribution, Paths, Point, stack
 from probfc.distributions.base import as_distribution
 from probfc.forecasters import Forecast
+from probfc.origins import Schedule, Splits
 from probfc.series import Series, as_series
 from probfc.series.clock import Clock, read_times
 from probfc.series.core import carries_times

@@ -150,6 +150,11 @@ def bounds_of(distributions: Sequence[Distribution]) -> Support:
     return Support(float(min(lowers)), float(max(uppers)), all(counts))
 
 
+def unrounded_median(d: Distribution) -> Array:
+    """The median, before a table rounds it or holds it within bounds."""
+    return d.at_score(np.zeros(1))[..., 0] if isinstance(d, QuantileFunction) else d.median
+
+
 def normal_scores(d: Distribution, y: Array, rng: np.random.Generator) -> Array:
     """Φ⁻¹ of the PIT of each y: standard normal, if y comes from `d`."""
     return ndtri(d.pit(y, rng)).clip(-FARTHEST, FARTHEST)

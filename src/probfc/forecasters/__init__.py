@@ -1,6 +1,6 @@
 """Series in, `Forecast` out. Start with `base.py`, then `simple/baselines.py`."""
 
-from probfc.forecasters.base import Fitted, Forecaster
+from probfc.forecasters.base import Fitted, Forecaster, PanelForecaster
 from probfc.forecasters.one_line import forecast
 from probfc.forecasters.panel.fits import FittedPanel
 from probfc.forecasters.panel.joint import Forecasts
@@ -14,12 +14,14 @@ from probfc.forecasters.simple.on_lags import OnLags
 from probfc.forecasters.simple.on_time import OnTime
 from probfc.forecasters.structural import StructuralGP
 from probfc.forecasters.wrappers.combined import Combined
+from probfc.forecasters.wrappers.conformalized import Conformalized
 from probfc.forecasters.wrappers.pooled import Pooled
 from probfc.forecasters.wrappers.transformed import Transformed
 
 __all__ = [
     "Climatology",
     "Combined",
+    "Conformalized",
     "Drift",
     "EnbPI",
     "External",
@@ -31,6 +33,7 @@ __all__ = [
     "Naive",
     "OnLags",
     "OnTime",
+    "PanelForecaster",
     "Pooled",
     "Reconciled",
     "Results",

@@ -1,13 +1,25 @@
-"""Forecasts from earlier origins, which `Pooled` and `Combined` set against what then happened."""
+"""Forecasts from earlier origins, which wrappers and backtests set against what then happened."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from probfc._checks import Array
 from probfc.distributions import Distribution
 from probfc.distributions.quantile_function import QuantileFunction, bounds_of
-from probfc.series import Exog, Series, as_exog
+from probfc.forecasters.batches import forecast_many
+from probfc.origins import Schedule, Vintages, regressors_at
+from probfc.series import Exog, Series
+from probfc.series.kinds import Key, TableLike
+
+if TYPE_CHECKING:
+    from probfc.forecasters.base import Fitted, Forecaster
+
+Seen = tuple[list[Series], list[TableLike | None]]  # some series at an origin, and their tables
 
 ORIGINS = 12  # in each series
 SPAN = 450  # the most steps that the origins reach back, since old errors say less of new ones
@@ -26,7 +38,7 @@ def long_enough(history: Series) -> bool:
     return history.regular and int(np.sum(~np.isnan(history.values))) >= SHORTEST
 
 
-def sample_of(histories: dict[Any, Series]) -> dict[Any, Series]:
+def sample_of(histories: dict[Key, Series]) -> dict[Key, Series]:
     """The series to learn from: those that are long enough, thinned evenly if there are many."""
     keys = [key for key, history in histories.items() if long_enough(history)]
     chosen = np.linspace(0, len(keys) - 1, min(len(keys), MOST_SERIES)).astype(int)
@@ -50,26 +62,53 @@ def outcomes_at(history: Series, ends: Array, horizon: int) -> Array:
     return history.values[ends[:, None] + np.arange(horizon)]
 
 
+def fits_at(
+    model: Forecaster,
+    schedule: Schedule,
+    series: Sequence[Series],
+    exogs: Sequence[Vintages],
+    origins: Iterable[Sequence[int]],
+    fits: list[Fitted] | None = None,
+    done: int = 0,
+) -> Iterator[list[Fitted]]:
+    """The fits of these series at each origin, which gives the length of each one's history."""
+
+    def seen_at(ends: Sequence[int]) -> Seen:
+        return list(map(schedule.past, series, ends)), list(map(regressors_at, exogs, series, ends))
+
+    def fit(seen: Seen) -> list[Fitted]:
+        with _naming(seen[0][0]):
+            return model._fit_each(*seen)
+
+    def update(fits: list[Fitted], seen: Seen) -> list[Fitted]:
+        with _naming(seen[0][0]):
+            return [fitted.update(past, exog) for fitted, past, exog in zip(fits, *seen)]
+
+    return schedule.walk(map(seen_at, origins), fit, update, fits, done)
+
+
+@contextmanager
+def _naming(past: Series) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        error.add_note(f"This was at the origin whose history is {past}.")
+        raise
+
+
 def refit_at(
-    model: Any, history: Series, exog: Exog | None, ends: Array, horizon: int
+    model: Forecaster, history: Series, exog: Exog | None, ends: Array, horizon: int
 ) -> QuantileFunction:
     """The forecasts (origins, horizon) of a model that is fitted anew at each origin."""
-    fits = (model.fit(history[:end], exog) for end in ends.tolist())
-    return tabulate([fitted.forecast(horizon).distribution for fitted in fits])
+    # Each origin is as good as another series, so a model that takes many gets them at once.
+    width = len(ends) if model.takes_many else 1
+    origins, forecasts = ends.reshape(-1, width).tolist(), []
+    for fits in fits_at(model, Schedule(refit=1), [history] * width, [exog] * width, origins):
+        forecasts += forecast_many(fits, [horizon] * width, [None] * width)
+    return tabulate([forecast.distribution for forecast in forecasts])
 
 
 def tabulate(forecasts: list[Distribution]) -> QuantileFunction:
     """Forecasts of any forms as one batch, with a row for each."""
     tables = [QuantileFunction.of(each, unrounded=True) for each in forecasts]
     return QuantileFunction(np.array([table.values for table in tables]), bounds_of(tables))
-
-
-def backtest_of(
-    model: Any, history: Series, table: Any, ends: Array, horizon: int
-) -> tuple[Distribution, Any]:
-    """As `refit_at`, and the fit to the whole history, which may know a cheaper way to it."""
-    exog = None if table is None else as_exog(table, history)
-    fitted = model.fit(history, exog)
-    if hasattr(fitted, "_backtest"):
-        return fitted._backtest(ends, horizon), fitted
-    return refit_at(model, history, exog, ends, horizon), fitted

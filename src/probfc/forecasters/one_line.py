@@ -4,59 +4,57 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, overload
 
-from numpy.typing import ArrayLike
-
-from probfc.forecasters.base import require_forecaster
+from probfc.distributions.support import SupportLike
 from probfc.forecasters.hindsight import long_enough
-from probfc.forecasters.panel.fits import PanelData, forecast_each
+from probfc.forecasters.own import ForecasterLike, as_panel_forecaster
+from probfc.forecasters.panel.data import PanelData
 from probfc.forecasters.panel.joint import Forecasts
-from probfc.forecasters.panel.reconciled import Reconciled
 from probfc.forecasters.panel.runner import Runner
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural import StructuralGP
 from probfc.forecasters.wrappers.pooled import Pooled
-from probfc.series import Series, as_series
+from probfc.series.kinds import Horizon, PanelLike, Season, SeriesLike, TableLike
 
 FEWEST_TO_POOL = 20  # series; fewer seldom show a correction that holds on unseen origins
 
 
 @overload
 def forecast(
-    y: Mapping[Any, Any],
-    horizon: Any,
+    y: PanelLike,
+    horizon: Horizon,
     *,
-    model: Any = ...,
-    season: Any = ...,
-    exog: Any = ...,
-    support: Any = ...,
-    holidays: Any = ...,
+    model: ForecasterLike | None = ...,
+    season: Season = ...,
+    exog: TableLike | None = ...,
+    support: SupportLike = ...,
+    holidays: Mapping[Any, str] | None = ...,
     executor: Executor | None = ...,
     errors: str = ...,
     progress: bool = ...,
 ) -> Forecasts: ...
 @overload
 def forecast(
-    y: Series | ArrayLike,
-    horizon: Any,
+    y: SeriesLike,
+    horizon: Horizon,
     *,
-    model: Any = ...,
-    season: Any = ...,
-    exog: Any = ...,
-    support: Any = ...,
-    holidays: Any = ...,
+    model: ForecasterLike | None = ...,
+    season: Season = ...,
+    exog: TableLike | None = ...,
+    support: SupportLike = ...,
+    holidays: Mapping[Any, str] | None = ...,
     executor: Executor | None = ...,
     errors: str = ...,
     progress: bool = ...,
 ) -> Forecast: ...
 def forecast(
-    y: Any,
-    horizon: Any,
+    y: SeriesLike | PanelLike,
+    horizon: Horizon,
     *,
-    model: Any = None,
-    season: Any = None,
-    exog: Any = None,
-    support: Any = None,
-    holidays: Any = None,
+    model: ForecasterLike | None = None,
+    season: Season = None,
+    exog: TableLike | None = None,
+    support: SupportLike = None,
+    holidays: Mapping[Any, str] | None = None,
     executor: Executor | None = None,
     errors: str = "raise",
     progress: bool = True,
@@ -102,19 +100,17 @@ def forecast(
     >>> forecast([1, 9, 2, 8], horizon=2, model=pf.SeasonalNaive(), season=2).median
     array([2., 8.])
     """
-    given = {"support": support, "holidays": holidays}
+    given: dict[str, Any] = {"support": support, "holidays": holidays}
     options = {name: value for name, value in given.items() if value is not None}
     if options and model is not None:
         name = next(iter(options))
         raise ValueError(f"{name} is for the default model; write pf.StructuralGP({name}=...)")
-    chosen = StructuralGP(**options) if model is None else model
-    require_forecaster(chosen, "model")
+    default = StructuralGP(**options)
+    chosen = as_panel_forecaster(default if model is None else model, "model")
     if not isinstance(y, Mapping):
-        return chosen.fit(as_series(y, season), exog).forecast(horizon)
+        return chosen.fit(y, exog, season=season).forecast(horizon)
 
     data, runner = PanelData.read(y, exog, errors, season), Runner(executor, errors, progress)
     if model is None and sum(map(long_enough, data.histories.values())) >= FEWEST_TO_POOL:
-        chosen = Pooled(chosen)
-    if isinstance(chosen, Reconciled):
-        return chosen._forecast_panel(data, horizon, runner)
-    return forecast_each(chosen, data, horizon, runner)
+        chosen = Pooled(default)
+    return chosen._forecast_panel(data, horizon, runner)

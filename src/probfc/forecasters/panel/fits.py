@@ -4,62 +4,36 @@ Every forecaster takes a panel in two stages. First it may learn something acros
 `Pooled` does. What it has become then fits each series apart, so that stage can run anywhere.
 """
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from probfc._checks import Array, as_count
 from probfc._run import require_memory
+from probfc.forecasters.batches import forecast_many
 from probfc.forecasters.panel import copula
+from probfc.forecasters.panel.data import PanelData, split_exog
 from probfc.forecasters.panel.joint import Forecasts
-from probfc.forecasters.panel.runner import Results, Runner, failure, sort_out, split_exog
+from probfc.forecasters.panel.runner import Results, Runner, sort_out
 from probfc.forecasters.result import Forecast
-from probfc.series import Series, as_series, merge
-from probfc.series.panel import collects, with_absent
+from probfc.series import Series, merge
+from probfc.series.kinds import Horizon, Key, PanelLike, TableLike
+from probfc.series.panel import with_absent
+
+if TYPE_CHECKING:
+    from probfc.forecasters.base import Fitted, Forecaster
 
 FLOATS_A_STEP = 20  # that a forecast holds, at the least
 
-
-@dataclass(frozen=True)
-class PanelData:
-    """The series of a panel, their regressors, and the error of each that could not be read."""
-
-    histories: dict[Any, Series]
-    exogs: dict[Any, Any]
-    failures: dict[Any, Exception]
-    source: Any  # the user's panel, whose column names a long frame of regressors shares
-
-    @classmethod
-    def read(
-        cls,
-        panel: Mapping[Any, Any],
-        exog: Any,
-        errors: str,
-        season: Any = None,
-        source: Any = None,
-    ) -> Self:
-        """Read what a user gave. `source` is an earlier panel that this one continues."""
-        if not panel:
-            raise ValueError("y is an empty dict; give at least one series")
-        collect, outcomes = collects(errors), dict[Any, Any]()
-        for key, series in panel.items():
-            try:
-                outcomes[key] = as_series(series, season)
-            except (TypeError, ValueError) as error:
-                outcomes[key] = failure(error, key, collect)
-        read = sort_out(outcomes | getattr(panel, "failures", {}))
-        source = panel if hasattr(panel, "regressors") or source is None else source
-        return cls(read.results, split_exog(exog, read, source), read.failures, source)
-
-    def jobs(self) -> dict[Any, tuple[Any, ...]]:
-        """Each series with its table."""
-        return {key: (history, self.exogs[key]) for key, history in self.histories.items()}
+Made = tuple[Forecast, Array | None]  # a forecast, and the latest one-step errors of its fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedPanel(Results[Any]):
+class FittedPanel(Results["Fitted"]):
     """A mapping from each series' key to its fitted forecaster.
 
     Parameters
@@ -83,12 +57,16 @@ class FittedPanel(Results[Any]):
     array([1., 3., 2.])
     """
 
-    model: Any
+    model: Forecaster
     data: PanelData
     runner: Runner
 
     def forecast(
-        self, horizon: Any, exog: Any = None, *, executor: Executor | None = None
+        self,
+        horizon: Horizon | Mapping[Any, Horizon],
+        exog: TableLike | None = None,
+        *,
+        executor: Executor | None = None,
     ) -> Forecasts:
         """Forecast each series from its own last row.
 
@@ -114,11 +92,12 @@ class FittedPanel(Results[Any]):
         """
         tables, ahead = self._split(exog, self), _horizons(horizon, self)
         jobs = {key: (fitted, ahead[key], tables[key]) for key, fitted in self.items()}
-        done = replace(self.runner, executor=executor).map(_forecast, jobs, "forecast")
+        runner, rows = replace(self.runner, executor=executor), rows_for(self.model, self.data)
+        done = runner.map_many(_forecast, jobs, "forecast", rows)
         return _gather(done, self.data.histories, self.failures)
 
     def update(
-        self, panel: Mapping[Any, Any], exog: Any = None, *, executor: Executor | None = None
+        self, panel: PanelLike, exog: TableLike | None = None, *, executor: Executor | None = None
     ) -> Self:
         """Take in new rows, and keep what was learned.
 
@@ -149,7 +128,7 @@ class FittedPanel(Results[Any]):
         return self._advance(new, executor, keep=True)
 
     def restart(
-        self, panel: Mapping[Any, Any], exog: Any = None, *, executor: Executor | None = None
+        self, panel: PanelLike, exog: TableLike | None = None, *, executor: Executor | None = None
     ) -> Self:
         """See another panel in place of this one, and keep what was learned, as a backtest does.
 
@@ -183,30 +162,29 @@ class FittedPanel(Results[Any]):
         updated = runner.map(_update, known, "update")
 
         histories = (old.histories if keep else {}) | {k: job[0] for k, job in fresh.items()}
-        histories |= {k: getattr(fit, "history", new.histories[k]) for k, fit in updated.items()}
+        histories |= {k: fit.history for k, fit in updated.items()}
         exogs = old.exogs | {key: table for key, table in new.exogs.items() if table is not None}
-        tables = {key: getattr(updated.get(key), "exog", exogs.get(key)) for key in histories}
-        # A forecaster that has learned keeps to that, but may have more to learn for new series.
-        model = learn(self.model, histories, tables, runner) if fresh else self.model
-        fitted = runner.map(partial(_fit, model), fresh, "fit")
+        tables = {k: updated[k].exog if k in updated else exogs.get(k) for k in histories}
+        data = PanelData(histories, tables, {}, new.source)
+        fitted = fit_each(self.model, {}, data.only(fresh), runner)
 
-        outcomes = {**self, **self.failures} if keep else dict.fromkeys(new.histories)
+        outcomes: dict[Key, Any] = {**self, **self.failures} if keep else dict(new.histories)
         for part in (updated, updated.failures, fitted, fitted.failures, new.failures):
             outcomes.update(part)
-        done, data = sort_out(outcomes), PanelData(histories, tables, {}, new.source)
-        return replace(self, results=done.results, failures=done.failures, model=model, data=data)
+        done = sort_out(outcomes)
+        return replace(self, results=done.results, failures=done.failures, data=data)
 
-    def _parts(self) -> dict[Any, Series]:
+    def _parts(self) -> dict[Key, Series]:
         """The histories of the user's own series."""
         return self.data.histories
 
-    def _whole(self, key: Any, rows: Series, table: Any) -> tuple[Series, Any]:
+    def _whole(self, key: Key, rows: Series, table: Any) -> tuple[Series, Any]:
         """All that is known of a series that has no fit, such as one that was too short."""
         if key in self.data.histories:
             rows = merge(self.data.histories[key], rows)
         return rows, self.data.exogs.get(key) if table is None else table
 
-    def _split(self, exog: Any, keys: Mapping[Any, Any]) -> dict[Any, Any]:
+    def _split(self, exog: TableLike | None, keys: Iterable[Key]) -> dict[Key, Any]:
         return split_exog(exog, {key: self.data.histories[key] for key in keys}, self.data.source)
 
 
@@ -215,47 +193,40 @@ def as_windows(data: PanelData) -> PanelData:
     return replace(data, histories={k: each.as_window() for k, each in data.histories.items()})
 
 
-def fit_panel(model: Any, panel: Mapping[Any, Any], exog: Any, runner: Runner) -> FittedPanel:
-    """Fit any forecaster to a panel, even one of the user's that knows only single series."""
-    data = PanelData.read(panel, exog, runner.errors)
-    if hasattr(model, "_fit_panel"):
-        return model._fit_panel(data, runner)
-    return fit_each(model, data, runner)
-
-
-def fit_each(model: Any, data: PanelData, runner: Runner) -> FittedPanel:
-    """Learn across the series, and then fit each."""
-    learned = learn(model, data.histories, data.exogs, runner)
-    done = runner.map(partial(_fit, learned), data.jobs(), "fit")
+def fit_each(
+    model: Forecaster, known: Mapping[Key, Fitted], data: PanelData, runner: Runner
+) -> FittedPanel:
+    """Fit each series whose fit is not `known`, by a `model` that has done its learning."""
+    jobs = {key: job for key, job in data.jobs().items() if key not in known}
+    done = runner.map_many(model._fit_each, jobs, "fit", rows_for(model, data))
+    fits = {k: known.get(k) or done[k] for k in data.histories if k not in done.failures}
     failures = done.failures | data.failures
-    return FittedPanel(done.results, failures, learned, data, replace(runner, executor=None))
+    return FittedPanel(fits, failures, model, data, replace(runner, executor=None))
 
 
-def forecast_each(model: Any, data: PanelData, horizon: Any, runner: Runner) -> Forecasts:
+def forecast_each(
+    model: Forecaster,
+    known: Mapping[Key, Fitted],
+    data: PanelData,
+    horizon: Horizon | Mapping[Any, Horizon],
+    runner: Runner,
+) -> Forecasts:
     """`fit_each(...).forecast(horizon)`, but no fit is kept, or sent back from a worker."""
     ahead = _horizons(horizon, data.histories)
-    learned = learn(model, data.histories, data.exogs, runner)
-    jobs = {key: (*job, ahead[key]) for key, job in data.jobs().items()}
-    done = runner.map(partial(_fit_and_forecast, learned), jobs, "forecast")
+    jobs = {key: (known.get(key), *job, ahead[key]) for key, job in data.jobs().items()}
+    task = partial(_fit_and_forecast, model)
+    done = runner.map_many(task, jobs, "forecast", rows_for(model, data))
     return _gather(done, data.histories, data.failures)
 
 
-def learns_across(model: Any) -> bool:
-    """Whether the forecast of one series depends on the others in its panel."""
-    return getattr(model, "learns_across", False)
+def rows_for(model: Forecaster, data: PanelData) -> dict[Key, int] | None:
+    """The length of each series, by which the runner forms chunks if the model wants them."""
+    return {key: len(y) for key, y in data.histories.items()} if model.takes_many else None
 
 
-def learn(model: Any, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner) -> Any:
-    """The forecaster that `model` becomes by learning across these series."""
-    return model._learn(histories, exogs, runner) if hasattr(model, "_learn") else model
-
-
-def one_step_errors(fitted: Any) -> Array | None:
-    """A fit's own errors on its history, if it keeps any."""
-    return fitted._one_step_errors() if hasattr(fitted, "_one_step_errors") else None
-
-
-def _horizons(horizon: Any, keys: Mapping[Any, Any]) -> Mapping[Any, Any]:
+def _horizons(
+    horizon: Horizon | Mapping[Any, Horizon], keys: Collection[Key]
+) -> Mapping[Key, Horizon]:
     if isinstance(horizon, int):
         floats = FLOATS_A_STEP * as_count(horizon, "horizon") * len(keys)
         require_memory(floats, f"a horizon of {horizon:,} for each series", "ask for fewer steps")
@@ -266,25 +237,32 @@ def _horizons(horizon: Any, keys: Mapping[Any, Any]) -> Mapping[Any, Any]:
     return horizon
 
 
-def _fit(model: Any, series: Series, exog: Any) -> Any:
-    return model.fit(series, exog)
-
-
-def _fit_and_forecast(model: Any, series: Series, exog: Any, horizon: Any) -> Any:
-    return _forecast(model.fit(series, exog), horizon)
-
-
-def _update(fitted: Any, rows: Series, exog: Any) -> Any:
+def _update(fitted: Fitted, rows: Series, exog: TableLike | None) -> Fitted:
     return fitted.update(rows, exog)
 
 
-def _forecast(fitted: Any, horizon: Any, exog: Any = None) -> tuple[Forecast, Array | None]:
-    forecast = fitted.forecast(horizon) if exog is None else fitted.forecast(horizon, exog)
-    errors = one_step_errors(fitted)
-    return forecast, None if errors is None else errors[-copula.MEMORY :].copy()
+def _fit_and_forecast(
+    model: Forecaster,
+    known: Sequence[Fitted | None],
+    series: Sequence[Series],
+    exogs: Sequence[TableLike | None],
+    horizons: Sequence[Horizon],
+) -> list[Made]:
+    unfit = [(y, exog) for fit, y, exog in zip(known, series, exogs) if fit is None]
+    fresh = iter(model._fit_each(*zip(*unfit)) if unfit else ())
+    return _forecast([fit or next(fresh) for fit in known], horizons, [None] * len(known))
 
 
-def _gather(done: Results[Any], histories: dict[Any, Series], failures: Any) -> Forecasts:
+def _forecast(
+    fits: Sequence[Fitted], horizons: Sequence[Horizon], exogs: Sequence[TableLike | None]
+) -> list[Made]:
+    forecasts, errors = forecast_many(fits, horizons, exogs), (f._one_step_errors() for f in fits)
+    return list(zip(forecasts, (e if e is None else e[-copula.MEMORY :].copy() for e in errors)))
+
+
+def _gather(
+    done: Results[Made], histories: dict[Key, Series], failures: dict[Key, Exception]
+) -> Forecasts:
     forecasts = {key: forecast for key, (forecast, _) in done.items()}
     errors = {key: errors for key, (_, errors) in done.items()}
     return Forecasts(forecasts, done.failures | failures, histories, errors)

@@ -15,29 +15,26 @@ This is done to every step of every joint path. The parts are then kept to their
 that moves no mean, and the totals are their sums.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from probfc._checks import Array, Seed, as_count, as_generator, as_seed
+from probfc._checks import Array, Seed, as_count, as_generator, as_seed, check_fields
 from probfc.distributions import Paths, Support
 from probfc.distributions.quantile_function import QuantileFunction, bounds_of
-from probfc.forecasters.base import Fitted, Forecaster, require_forecaster
+from probfc.forecasters.base import Forecaster, PanelForecaster
+from probfc.forecasters.own import as_forecaster
 from probfc.forecasters.panel.copula import rank_scores, reorder
-from probfc.forecasters.panel.fits import (
-    FittedPanel,
-    PanelData,
-    as_windows,
-    fit_each,
-    forecast_each,
-)
+from probfc.forecasters.panel.data import PanelData
+from probfc.forecasters.panel.fits import FittedPanel, as_windows
 from probfc.forecasters.panel.joint import Forecasts
 from probfc.forecasters.panel.runner import Results, Runner, failure
 from probfc.forecasters.result import Forecast
-from probfc.series import Exog, Series, merge
+from probfc.series import Series, merge
+from probfc.series.kinds import Horizon, Key, PanelLike, TableLike
 from probfc.series.panel import collects
 
 
@@ -46,7 +43,7 @@ class NotBegun(ValueError):
 
 
 @dataclass(frozen=True)
-class Reconciled(Forecaster):
+class Reconciled(PanelForecaster):
     """Forecasts of a panel and of its totals, in which every path adds up.
 
     Parameters
@@ -76,8 +73,8 @@ class Reconciled(Forecaster):
     True
     """
 
-    forecaster: Any
-    totals: Mapping[Any, Any]
+    forecaster: Forecaster
+    totals: Mapping[Any, Sequence[Key]]
     _: KW_ONLY
     members: int = 999
     rng: Seed = 0
@@ -85,7 +82,7 @@ class Reconciled(Forecaster):
     learns_across = True
 
     def __post_init__(self) -> None:
-        require_forecaster(self.forecaster, "forecaster")
+        check_fields(self, forecaster=as_forecaster)
         if not isinstance(self.totals, Mapping) or not self.totals:
             raise TypeError(
                 f"totals must be a dict like {{'all': ['a', 'b']}}, got {self.totals!r}"
@@ -98,7 +95,7 @@ class Reconciled(Forecaster):
         members = as_count(self.members, "members", 3)
         vars(self).update(totals=totals, members=members, rng=as_seed(self.rng))
 
-    def with_totals(self, panel: Mapping[Any, Any]) -> dict[Any, Series]:
+    def with_totals(self, panel: PanelLike) -> dict[Key, Series]:
         """The panel with a series for each total, as the outcomes to score forecasts by.
 
         Parameters
@@ -118,28 +115,19 @@ class Reconciled(Forecaster):
         >>> model.with_totals({"a": [1, 2, 3], "b": [10, 20]})["all"].values
         array([ 1., 12., 23.])
         """
-        return self._extend(PanelData.read(panel, None, "raise")).histories
-
-    def _fit(self, history: Series, exog: Exog | None) -> Fitted:
-        raise TypeError(
-            "Reconciled needs a dict of series, and cannot stand inside another forecaster; "
-            "write Reconciled(Pooled(...), totals), with it outermost"
-        )
-
-    def _learn(self, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner) -> Any:
-        return self._fit(next(iter(histories.values())), None)
+        return self._with_totals(PanelData.read(panel, None, "raise")).histories
 
     def _fit_panel(self, data: PanelData, runner: Runner) -> "FittedReconciled":
         lenient = replace(runner, errors="collect")
-        base = fit_each(self.forecaster, self._extend(data), lenient)
+        base = self.forecaster._fit_panel(self._with_totals(data), lenient)
         return FittedReconciled.of(self, base, replace(runner, executor=None))
 
-    def _forecast_panel(self, data: PanelData, horizon: Any, runner: Runner) -> Forecasts:
-        data = self._extend(data)
-        base = forecast_each(self.forecaster, data, horizon, replace(runner, errors="collect"))
+    def _forecast_panel(self, data: PanelData, horizon: Horizon, runner: Runner) -> Forecasts:
+        data = self._with_totals(data)
+        base = self.forecaster._forecast_panel(data, horizon, replace(runner, errors="collect"))
         return self._reconcile(base, data, runner.errors)
 
-    def _extend(self, data: PanelData) -> PanelData:
+    def _with_totals(self, data: PanelData) -> PanelData:
         """The data with its totals. They share a table of regressors only if all the parts do."""
         for name, keys in self.totals.items():
             if name in data.histories:
@@ -160,12 +148,12 @@ class Reconciled(Forecaster):
                 tables[name] = tables[keys[0]] if shared and covers else None
         return replace(data, histories=parts | totals, exogs=tables)
 
-    def _begun(self, failures: Mapping[Any, Exception]) -> dict[Any, Any]:
+    def _begun(self, failures: Mapping[Key, Exception]) -> dict[Key, Any]:
         """Each total's parts that have begun, or all of them if none has."""
         later = {key for key, error in failures.items() if isinstance(error, NotBegun)}
         return {n: [k for k in keys if k not in later] or keys for n, keys in self.totals.items()}
 
-    def _failures(self, failures: Mapping[Any, Exception], errors: str) -> dict[Any, Exception]:
+    def _failures(self, failures: Mapping[Key, Exception], errors: str) -> dict[Key, Exception]:
         """The parts that failed, and the totals that hold one.
 
         A total that could not itself be forecast is no failure: it is still the sum of its parts.
@@ -220,26 +208,31 @@ class FittedReconciled(FittedPanel):
     """A fitted `Reconciled`: the fits of the parts and the totals, which `base` holds too."""
 
     base: FittedPanel
+    reconciled: Reconciled
 
     @classmethod
     def of(cls, model: Reconciled, base: FittedPanel, runner: Runner) -> Self:
         """Wrap the fits of the parts and totals."""
         failures = model._failures(base.failures, runner.errors)
         results = {key: fitted for key, fitted in base.items() if key not in failures}
-        return cls(results, failures, model, base.data, runner, base)
+        return cls(results, failures, base.model, base.data, runner, base, model)
 
     def forecast(
-        self, horizon: Any, exog: Any = None, *, executor: Executor | None = None
+        self,
+        horizon: Horizon | Mapping[Any, Horizon],
+        exog: TableLike | None = None,
+        *,
+        executor: Executor | None = None,
     ) -> Forecasts:
         """Reconciled forecasts of the parts and the totals. See `FittedPanel.forecast`."""
         base = self.base.forecast(horizon, self._for_totals(exog), executor=executor)
-        return self.model._reconcile(base, self.data, self.runner.errors)
+        return self.reconciled._reconcile(base, self.data, self.runner.errors)
 
     def _advance(self, new: PanelData, executor: Executor | None, keep: bool) -> Self:
         new = self._merged(new) if keep else new
-        data = as_windows(self.model._extend(new))
+        data = as_windows(self.reconciled._with_totals(new))
         data = replace(data, exogs=data.exogs | self._without_exog())
-        return self.of(self.model, self.base._advance(data, executor, keep=False), self.runner)
+        return self.of(self.reconciled, self.base._advance(data, executor, keep=False), self.runner)
 
     def _merged(self, new: PanelData) -> PanelData:
         """The parts' whole histories, from which the totals are added up again."""
@@ -252,22 +245,22 @@ class FittedReconciled(FittedPanel):
         exogs = {key: new.exogs.get(key) for key in parts}
         return PanelData(parts, exogs, unread | new.failures | merged.failures, new.source)
 
-    def _parts(self) -> dict[Any, Series]:
-        return {k: y for k, y in self.data.histories.items() if k not in self.model.totals}
+    def _parts(self) -> dict[Key, Series]:
+        return {k: y for k, y in self.data.histories.items() if k not in self.reconciled.totals}
 
-    def _without_exog(self) -> dict[Any, None]:
-        return {name: None for name in self.model.totals if self.data.exogs.get(name) is None}
+    def _without_exog(self) -> dict[Key, None]:
+        return {name: None for name in self.reconciled.totals if self.data.exogs.get(name) is None}
 
-    def _for_totals(self, exog: Any) -> Any:
+    def _for_totals(self, exog: TableLike | None) -> dict[Key, Any]:
         """`exog` by key, with a table for those totals that were fitted with one."""
-        parts = {key: None for key in self.base if key not in self.model.totals}
+        parts = {key: None for key in self.base if key not in self.reconciled.totals}
         tables = self._split(exog, parts)
-        for name, keys in self.model.totals.items():
+        for name, keys in self.reconciled.totals.items():
             tables[name] = tables.get(keys[0])
         return tables | self._without_exog()
 
 
-def _common_grid(histories: dict[Any, Series]) -> tuple[Series, dict[Any, int]]:
+def _common_grid(histories: dict[Key, Series]) -> tuple[Series, dict[Key, int]]:
     """A blank series that spans them all, and the row of it at which each starts."""
     longest = max(histories.values(), key=len).on_grid("Reconciled")
     starts = {}

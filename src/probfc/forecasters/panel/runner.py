@@ -1,11 +1,10 @@
 """Work on each of many series, here or on an executor, where a bad series need not stop the rest.
 
-Series travel in chunks. That spreads the cost of sending a task, and of whatever the series of a
-chunk share, such as a table of regressors.
+Series travel in chunks. That spreads the cost of sending a task, and lets a model take them in one
+array call. If such a call fails, each half of the chunk is tried, until the bad series is found.
 """
 
-import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -13,13 +12,17 @@ from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from probfc._run import map_tasks
-from probfc.series.panel import Panel, collects
+from probfc.series.kinds import Key
+from probfc.series.panel import collects
 from probfc.series.tables import long_frame
 
 Result = TypeVar("Result")
+Job = tuple[Any, ...]  # the arguments of a task, for one series
+Chunk = list[tuple[Key, Job]]
 
 TASKS = 32  # enough to keep an executor's workers busy, and few enough to send cheaply
 LARGEST_CHUNK = 256  # series, whose results a worker holds and sends at once
+MOST_ROWS = 2**16  # in the series of one array call, whose fits are all in memory together
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,8 +42,8 @@ class Results(Mapping[Any, Result], Generic[Result]):
     Results(1 series, 1 failed)
     """
 
-    results: dict[Any, Result]
-    failures: dict[Any, Exception]
+    results: dict[Key, Result]
+    failures: dict[Key, Exception]
 
     def to_frame(self, **options: Any) -> Any:
         """Every result's `to_frame` in one table.
@@ -62,16 +65,17 @@ class Results(Mapping[Any, Result], Generic[Result]):
         >>> forecasts.to_frame()["median"].tolist()
         [2.0, 8.0]
         """
+        results: Mapping[Key, Any] = self._some()
         if not all(hasattr(each, "to_dict") for each in self.values()):
             raise TypeError("only forecasts and backtests have a frame, and not fits or paths")
-        return long_frame({key: each.to_dict(**options) for key, each in self._some().items()})
+        return long_frame({key: each.to_dict(**options) for key, each in results.items()})
 
-    def _some(self) -> dict[Any, Any]:
+    def _some(self) -> dict[Key, Result]:
         if not self.results:
             raise ValueError(f"all {len(self.failures)} series failed; see .failures")
         return self.results
 
-    def __getitem__(self, key: Any) -> Result:
+    def __getitem__(self, key: Key) -> Result:
         if key in self.failures:
             raise KeyError(f"series {key!r} failed: {self.failures[key]}")
         return self.results[key]
@@ -97,54 +101,74 @@ class Runner:
     def __post_init__(self) -> None:
         collects(self.errors)
 
-    def map(self, task: Callable[..., Any], jobs: Mapping[Any, Any], label: str) -> Results[Any]:
+    def map(
+        self, task: Callable[..., Result], jobs: Mapping[Any, Job], label: str
+    ) -> Results[Result]:
         """`task(*job)` for each job. A job that holds an error fails with it."""
-        items = list(jobs.items())
-        size = min(len(items) // TASKS + 1, LARGEST_CHUNK) if self.executor else 1
-        chunks = [items[start : start + size] for start in range(0, len(items), size)]
-        run = partial(_run_chunk, task, collects(self.errors))
+        return self.map_many(partial(_one_by_one, task), jobs, label, None)
+
+    def map_many(
+        self,
+        task: Callable[..., Sequence[Result]],
+        jobs: Mapping[Any, Job],
+        label: str,
+        rows: Mapping[Key, int] | None,
+    ) -> Results[Result]:
+        """The same for a task that takes a list for each argument, and returns a list.
+
+        Given the `rows` of each series it gets many jobs at a time, and otherwise one.
+        """
+        shared_out = min(len(jobs) // TASKS + 1, LARGEST_CHUNK)
+        alone = 1 if rows is None else LARGEST_CHUNK
+        chunks = _chunks(jobs, rows, shared_out if self.executor else alone)
+        run = partial(_run_chunk, task, collects(self.errors), rows is not None)
         done = map_tasks(run, chunks, self.executor, label, self.progress)
-        return sort_out(dict(zip(jobs, chain.from_iterable(done))))
+        outcomes = dict(chain.from_iterable(done))
+        return sort_out({key: outcomes[key] for key in jobs})
 
 
-def sort_out(outcomes: Mapping[Any, Any]) -> Results[Any]:
+def sort_out(outcomes: Mapping[Key, Result | Exception]) -> Results[Result]:
     """The outcomes as results and failures."""
+    results = {key: each for key, each in outcomes.items() if not isinstance(each, Exception)}
     failures = {key: each for key, each in outcomes.items() if isinstance(each, Exception)}
-    return Results({key: each for key, each in outcomes.items() if key not in failures}, failures)
+    return Results(results, failures)
 
 
-def _run_chunk(task: Callable[..., Any], collect: bool, chunk: list[Any]) -> list[Any]:
-    outcomes = []
-    for key, job in chunk:
+def _chunks(jobs: Mapping[Any, Job], rows: Mapping[Key, int] | None, size: int) -> list[Chunk]:
+    """Runs of up to `size` jobs. Series of like length go together, so that few need padding."""
+    length = dict.fromkeys(jobs, 0) if rows is None else rows
+    chunks: list[Chunk] = []
+    for key in sorted(jobs, key=length.__getitem__):
+        if not chunks or len(chunks[-1]) == size or len(chunks[-1]) * length[key] > MOST_ROWS:
+            chunks.append([])
+        chunks[-1].append((key, jobs[key]))
+    return chunks
+
+
+def _run_chunk(
+    task: Callable[..., Sequence[Result]], collect: bool, together: bool, chunk: Chunk
+) -> list[tuple[Key, Result | Exception]]:
+    if together or len(chunk) == 1:
         try:
-            for part in job:
+            keys, jobs = zip(*chunk)
+            for part in chain.from_iterable(jobs):
                 if isinstance(part, Exception):
                     raise part
-            outcomes.append(task(*job))
+            return list(zip(keys, task(*zip(*jobs))))
         except Exception as error:
-            outcomes.append(failure(error, key, collect))
-    return outcomes
+            if len(chunk) == 1:
+                return [(keys[0], failure(error, keys[0], collect))]
+    halves = chunk[: len(chunk) // 2], chunk[len(chunk) // 2 :]
+    return [each for half in halves for each in _run_chunk(task, collect, together, half)]
 
 
-def failure(error: Exception, key: Any, collect: bool) -> Exception:
+def _one_by_one(task: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
+    return list(map(task, *columns))
+
+
+def failure(error: Exception, key: Key, collect: bool) -> Exception:
     """Raise `error` with the name of its series, or return it to be collected."""
     if not collect:
         error.add_note(f"in series {key!r}; with errors='collect' the other series go on")
         raise error
     return error.with_traceback(None)  # a traceback would keep the failed fit's arrays in memory
-
-
-def split_exog(exog: Any, data: Mapping[Any, Any], source: Any = None) -> dict[Any, Any]:
-    """Each series' table, from one for all, a dict by key or a long frame; or else an error.
-
-    A long frame has the id and time columns of `data`, or of the panel `source` that it came from.
-    """
-    tables, source = exog, data if source is None else source
-    if exog is not None and isinstance(source, Panel):
-        named = copy.copy(source)
-        named.update(data)
-        tables = named.regressors(exog)
-    if tables is exog and not (isinstance(exog, Mapping) and any(key in data for key in exog)):
-        return dict.fromkeys(data, exog)
-    absent = "exog has no table for series {!r}; give it rows, or None in a dict"
-    return {key: tables[key] if key in tables else ValueError(absent.format(key)) for key in data}

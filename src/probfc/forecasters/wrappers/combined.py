@@ -7,23 +7,33 @@ an average of probabilities would be too wide. Weights that are learned minimise
 of a backtest. They are drawn towards equal ones, which are hard to beat on little data.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Self
+from itertools import compress
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from probfc._checks import Array, as_array, as_count, check_fields, refuse_where
 from probfc._optimize.adam import Adam
-from probfc.distributions import Point
+from probfc.distributions import Distribution, Normal, Point
 from probfc.distributions.quantile_function import QuantileFunction, bounds_of
-from probfc.forecasters.base import Fitted, Forecaster, require_forecaster
-from probfc.forecasters.hindsight import backtest_of, origins_of, outcomes_at, sample_of
-from probfc.forecasters.panel.fits import learn, learns_across, one_step_errors
+from probfc.forecasters.base import Fitted, Forecaster, Learned, NoExplanation
+from probfc.forecasters.hindsight import origins_of, outcomes_at, sample_of
+from probfc.forecasters.own import as_forecaster
+from probfc.forecasters.panel.data import PanelData
+from probfc.forecasters.panel.fits import fit_each
 from probfc.forecasters.panel.runner import Runner
+from probfc.forecasters.result import Forecast
+from probfc.forecasters.wrappers.base import FittedWrapper, Question, Wrapper, components_of
 from probfc.series import Exog, Series
+from probfc.series.result_table import Table
+
+Answer = TypeVar("Answer")
 
 TAUS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])  # the levels that are scored
 PRIOR_STD = 1.5  # of the logarithm of a weight, and of its change over the horizon
@@ -31,7 +41,7 @@ STEPS, RATE = 150, 0.1  # of Adam
 
 
 @dataclass(frozen=True)
-class Combined(Forecaster):
+class Combined(Wrapper):
     """A weighted average of the forecasters' quantile functions.
 
     Parameters
@@ -57,22 +67,18 @@ class Combined(Forecaster):
     array([8., 9.])
     """
 
-    forecasters: Sequence[Any]
-    weights: Any = None
+    forecasters: Sequence[Forecaster]
+    weights: ArrayLike | None = None
     horizon: int | None = None
-
-    needs_grid = False  # for the forecasters to say
-    takes_exog = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.forecasters, list | tuple) or not self.forecasters:
             raise TypeError(f"forecasters must be a list of one or more, got {self.forecasters!r}")
-        for forecaster in self.forecasters:
-            require_forecaster(forecaster, "each of forecasters")
-        vars(self).update(forecasters=tuple(self.forecasters))
+        inner = tuple(as_forecaster(each, "each of forecasters") for each in self.forecasters)
+        vars(self).update(forecasters=inner)
         check_fields(self, weights=self._read_weights, horizon=as_count)
 
-    def _read_weights(self, given: Any, name: str) -> tuple[Any, ...]:
+    def _read_weights(self, given: ArrayLike, name: str) -> ArrayLike:
         weights, count = as_array(given, name), len(self.forecasters)
         if weights.ndim not in (1, 2) or weights.shape[-1] != count:
             raise ValueError(
@@ -85,76 +91,95 @@ class Combined(Forecaster):
         return tuple(scaled if weights.ndim == 1 else map(tuple, scaled))
 
     @property
-    def learns_across(self) -> bool:
-        """Whether a series' forecast depends on the others in its panel."""
-        return self.weights is None or any(map(learns_across, self.forecasters))
+    def _learned(self) -> bool:
+        return self.weights is not None
 
-    def _learn(self, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner) -> Self:
-        members = [
-            learn(each, histories, exogs if _takes_exog(each) else dict.fromkeys(exogs), runner)
-            for each in self.forecasters
-        ]
-        if self.weights is not None:
-            return replace(self, forecasters=members)
-        equal = replace(self, forecasters=members, weights=np.ones(len(members)))
-        jobs = {key: (history, exogs[key]) for key, history in sample_of(histories).items()}
-        misses = replace(runner, errors="collect").map(partial(_misses, equal), jobs, "weights")
-        return replace(equal, weights=_best_weights(list(misses.values()))) if misses else equal
+    @property
+    def _inner(self) -> Sequence[Forecaster]:
+        return self.forecasters
 
-    def _fit(self, history: Series, exog: Exog | None) -> Fitted:
-        if exog is not None and not _takes_exog(self):
-            raise ValueError(f"{self!r} has no use for exog; leave it out, or add pf.StructuralGP")
-        if self.weights is None:
-            return self._learn({0: history}, {0: exog}, Runner(progress=False))._fit(history, exog)
-        pairs = zip(self.forecasters, self._tables(exog))
-        return FittedCombined(self, history, exog, tuple(each.fit(history, x) for each, x in pairs))
+    def _with_inner(self, inner: Sequence[Forecaster]) -> Self:
+        return replace(self, forecasters=inner)
 
-    def _tables(self, exog: Any) -> list[Any]:
-        return [exog if _takes_exog(each) else None for each in self.forecasters]
+    def _wrap(self, history: Series, exog: Exog | None, members: tuple[Fitted, ...]) -> Fitted:
+        return FittedCombined(self, history, exog, members)
+
+    def _learn(self, data: PanelData, runner: Runner) -> Learned:
+        if self._learned:
+            return super()._learn(data, runner)
+        equal = replace(self, weights=np.ones(len(self.forecasters)))._learn(data, runner)
+        lenient = replace(runner, errors="collect")
+        fits = fit_each(*equal, data.only(sample_of(data.histories)), lenient)
+        jobs = {key: (fitted,) for key, fitted in fits.items()}
+        if not (misses := lenient.map(_misses, jobs, "weights")):
+            return equal
+        model = replace(cast(Combined, fits.model), weights=_best_weights(list(misses.values())))
+        return model, {key: replace(fitted, model=model) for key, fitted in fits.items()}
 
 
 @dataclass(frozen=True, eq=False)
-class FittedCombined(Fitted):
+class FittedCombined(FittedWrapper[Combined]):
     """A fitted `Combined`. `members` are the fits of its forecasters."""
-
-    members: tuple[Any, ...]
 
     @property
     def weights(self) -> Array:
         """The weights, with a row for each step and a column for each forecaster."""
-        return np.atleast_2d(self.model.weights)
+        return np.atleast_2d(np.asarray(self.model.weights))
 
-    def _predict(self, future: Series, exog: Exog | None) -> QuantileFunction:
-        horizon = len(future) if future.regular else future.time
+    def _weights_at(self, future: Series) -> Array:
+        return self.weights[np.minimum(self._steps_to(future), len(self.weights)) - 1]
+
+    def _ask(self, future: Series, exog: Exog | None) -> list[Question]:
+        return list(compress(super()._ask(future, exog), self.weights.sum(axis=0)))
+
+    def _combine(
+        self, parts: list[Distribution], future: Series, exog: Exog | None
+    ) -> Distribution:
         used = np.asarray(self.weights.any(axis=0))
-        parts = [
-            member.forecast(horizon, table).distribution
-            for member, table, wanted in zip(self.members, self.model._tables(exog), used)
-            if wanted
-        ]
-        rows = np.minimum(self._steps_to(future), len(self.weights)) - 1
         tables = _lend_spread(np.stack([QuantileFunction.of(p).values for p in parts], axis=-1))
-        average = np.vecdot(tables, self.weights[rows][:, None, used])
+        average = np.vecdot(tables, self._weights_at(future)[:, None, used])
         # Paths follow those of the weightiest forecaster that has any.
         random = [part._joint and not isinstance(part, Point) for part in parts]
         template = parts[np.argmax(self.weights.mean(axis=0)[used] * random)]
         return QuantileFunction(average, bounds_of(parts)).following(template)
 
-    def _update(self, history: Series, exog: Exog | None) -> Self:
-        pairs = zip(self.members, self.model._tables(exog))
-        members = tuple(member.update(history, table) for member, table in pairs)
-        return replace(self, history=history, exog=exog, members=members)
-
     def _one_step_errors(self) -> Array | None:
-        return one_step_errors(self.members[self.weights[0].argmax()])
+        return self.members[self.weights[0].argmax()]._one_step_errors()
 
+    def _components(self, future: Series | None, exog: Exog | None) -> dict[str, Forecast]:
+        """The weighted sum of the members' components. What the others add is "combination"."""
+        weights = self.weights[:1] if future is None else self._weights_at(future)
+        each = self._explained(lambda member: components_of(member, future, exog))
+        share = np.maximum(weights[:, list(each)].sum(axis=1), 1e-12)
+        sums: dict[str, Array] = defaultdict(lambda: np.zeros(1))
+        for k, parts in each.items():
+            for name, part in parts.items():
+                weight = weights[:, k] / (share if name == "trend" else 1)  # the level stays whole
+                sums[name] = sums[name] + weight * np.array([part.mean, part.std])
+        summed = {name: Forecast(Normal(*both), part._future) for name, both in sums.items()}
+        return self._with_rest(summed, "combination", future, exog)
 
-def _takes_exog(forecaster: Any) -> bool:
-    if isinstance(forecaster, Combined):
-        return any(map(_takes_exog, forecaster.forecasters))
-    if hasattr(forecaster, "forecaster"):  # a wrapper leaves it to the forecaster inside
-        return _takes_exog(forecaster.forecaster)
-    return getattr(forecaster, "takes_exog", True)
+    def effects(self, alpha: float = 0.1) -> Table:
+        """The members' effects times their mean weights: what the average is moved by."""
+        weights, numbers = self.weights.mean(axis=0), ("size", "lower", "upper")
+        rows: dict[str, dict[str, Any]] = {}
+        tables = self._explained(lambda member: member.effects(alpha=alpha))
+        for k, table in tables.items():
+            for i, name in enumerate(table["name"]):
+                first = {column: table[column][i] for column in table} | dict.fromkeys(numbers, 0)
+                row = rows.setdefault(name, first)
+                row.update({n: row[n] + weights[k] * table[n][i] for n in numbers})
+        return Table({c: np.array([row[c] for row in rows.values()]) for c in table}, table.index)
+
+    def _explained(self, ask: Callable[[Fitted], Answer]) -> dict[int, Answer]:
+        """The answer of each member that has one, by its position."""
+        answers = {}
+        for k in np.flatnonzero(self.weights.any(axis=0)).tolist():
+            with suppress(NoExplanation):
+                answers[k] = ask(self.members[k])
+        if not answers:
+            raise NoExplanation(f"nothing in {self.model!r} explains itself; add pf.StructuralGP")
+        return answers
 
 
 def _lend_spread(Q: Array) -> Array:
@@ -167,11 +192,11 @@ def _lend_spread(Q: Array) -> Array:
     return Q + is_point * spread.sum(axis=-1, keepdims=True) / max(np.sum(~is_point), 1)
 
 
-def _misses(model: Combined, history: Series, exog: Any) -> tuple[Array, Array, float]:
+def _misses(fitted: FittedCombined) -> tuple[Array, Array, float]:
     """y − Qₖ(τ) in a backtest (cases, levels, forecasters), each case's step, and its worth."""
-    ends, horizon = origins_of(history, model.horizon)
-    pairs = zip(model.forecasters, model._tables(exog))
-    runs = [backtest_of(each, history, x, ends, horizon)[0] for each, x in pairs]
+    history = fitted.history
+    ends, horizon = origins_of(history, fitted.model.horizon)
+    runs = [member._backtest(ends, horizon) for member in fitted.members]
     quantiles = _lend_spread(np.stack([run._quantile(TAUS) for run in runs], axis=-1))
     y = outcomes_at(history, ends, horizon)
     origin, step = np.nonzero(~np.isnan(y))

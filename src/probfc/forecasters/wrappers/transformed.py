@@ -8,20 +8,18 @@ Differencing, zₜ = yₜ − yₜ₋₁, is undone by a running sum. Quantiles 
 whole paths of the increments.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
 
 import numpy as np
 
-from probfc._checks import Array, refuse_where
-from probfc.distributions import Distribution, Paths, Point, warp
+from probfc._checks import Array, check_fields, refuse_where
+from probfc.distributions import Distribution, Normal, Paths, Point, warp
 from probfc.distributions.warped import WARPS
-from probfc.forecasters.base import Fitted, Forecaster, require_forecaster, require_observed
-from probfc.forecasters.panel.fits import one_step_errors
-from probfc.forecasters.panel.runner import Runner
+from probfc.forecasters.base import Fitted, Forecaster, require_observed
+from probfc.forecasters.own import as_forecaster
 from probfc.forecasters.result import Forecast
-from probfc.forecasters.structural.explanation import RECENT, in_data_units
+from probfc.forecasters.units import RECENT, in_data_units
+from probfc.forecasters.wrappers.base import FittedWrapper, Question, Wrapper, components_of
 from probfc.series import Exog, Series
 from probfc.series.result_table import Table
 
@@ -37,7 +35,7 @@ MEMBERS = 4000  # paths of the increments
 
 
 @dataclass(frozen=True)
-class Transformed(Forecaster):
+class Transformed(Wrapper):
     """Any forecaster, fitted to a transform of the series, and read on the series' own scale.
 
     Parameters
@@ -61,40 +59,28 @@ class Transformed(Forecaster):
     array([25., 36.])
     """
 
-    forecaster: Any
+    forecaster: Forecaster
     transform: str
 
-    takes_exog = True  # that is for the inner forecaster to say
-
     def __post_init__(self) -> None:
-        require_forecaster(self.forecaster, "forecaster")
+        check_fields(self, forecaster=as_forecaster)
         if self.transform not in TRANSFORMS:
             raise ValueError(f"transform is {self.transform!r}; choose one of {TRANSFORMS}")
 
     @property
-    def needs_grid(self) -> bool:  # type: ignore[override]
+    def needs_grid(self) -> bool:
         """Whether the times must be regular, as they must for increments."""
         return self.transform == "diff"
 
-    def _learn(self, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner) -> Any:
-        if not self.learns_across:
-            return self
-        transformed = {}
-        for key, history in histories.items():
-            with suppress(ValueError):  # the series' own fit will report it
-                transformed[key] = self._apply(history)
-        return replace(self, forecaster=self.forecaster._learn(transformed, exogs, runner))
+    def _wrap(self, history: Series, exog: Exog | None, members: tuple[Fitted, ...]) -> Fitted:
+        return FittedTransformed(self, history, exog, members)
 
-    def _fit(self, history: Series, exog: Exog | None) -> "FittedTransformed":
-        inner = self.forecaster.fit(self._apply(history), exog)
-        return FittedTransformed(self, history, exog, inner)
-
-    def _apply(self, history: Series) -> Series:
+    def _prepare(self, history: Series) -> Series:
         if self.transform == "diff":
             require_observed(history, 2, self)
             # The sum must start from a known value, so the increments end at the last one.
             known = history[: _last_observed(history) + 1]
-            return known.with_values(np.diff(known.values, prepend=np.nan)).as_window()
+            return known.with_values(np.diff(known.values, prepend=np.nan))
         forward, _, domain = MAPS[self.transform]
         with np.errstate(divide="ignore", invalid="ignore"):
             z = forward(history.values)
@@ -104,67 +90,58 @@ class Transformed(Forecaster):
 
 
 @dataclass(frozen=True, eq=False)
-class FittedTransformed(Fitted):
+class FittedTransformed(FittedWrapper[Transformed]):
     """A fitted `Transformed`. `inner` is the fit on the transformed scale."""
 
-    inner: Any
+    def _ask(self, future: Series, exog: Exog | None) -> list[Question]:
+        return [(self.inner, self._inner_future(future), exog)]
 
-    def _predict(self, future: Series, exog: Exog | None) -> Distribution:
-        if self.model.transform == "diff":
-            return self._add_up(len(future), exog)
-        forecast = self.inner.forecast(len(future) if future.regular else future.time, exog)
-        return warp(forecast.distribution, MAPS[self.model.transform][1])
+    def _inner_future(self, future: Series) -> Series:
+        """Increments are needed from the last observed value on."""
+        missing = len(self.history) - len(self.inner.history)
+        return self.inner.history.ahead(missing + len(future)) if missing else future
 
-    def _add_up(self, horizon: int, exog: Exog | None) -> Distribution:
-        last = _last_observed(self.history)
-        start, missing = self.history.values[last], len(self.history) - 1 - last
-        increments = self.inner.forecast(missing + horizon, exog).distribution
+    def _combine(
+        self, parts: list[Distribution], future: Series, exog: Exog | None
+    ) -> Distribution:
+        if self.model.transform != "diff":
+            return warp(parts[0], MAPS[self.model.transform][1])
+        start, increments = self.history.values[_last_observed(self.history)], parts[0]
         if isinstance(increments, Point):
-            return Point(start + increments.median.cumsum()[missing:])
+            return Point(start + increments.median.cumsum()[-len(future) :])
         # A fixed seed makes the forecast repeat. Its own `paths` takes the members in a new order.
-        return Paths(start + increments.paths(MEMBERS, rng=0).cumsum().draws[missing:])
+        return Paths(start + increments.paths(MEMBERS, rng=0).cumsum().draws[-len(future) :])
 
-    def _update(self, history: Series, exog: Exog | None) -> Self:
-        inner = self.inner.update(self.model._apply(history), exog)
-        return replace(self, history=history, exog=exog, inner=inner)
-
-    def components(self, horizon: Any = None, exog: Any = None) -> dict[str, Forecast]:
-        """The inner forecaster's components, in the data's units.
-
-        Parameters
-        ----------
-        horizon : int or times, optional
-            As in `forecast`. Left out, the components cover the history.
-        exog : table, optional
-            The future's regressors, if the table given to `fit` stops short of them.
-
-        Returns
-        -------
-        dict of Forecast
-            They add up to the forecast's median. For "diff" they are those of the increments.
-        """
-        parts = self.inner.components(horizon, exog)
+    def _components(self, future: Series | None, exog: Exog | None) -> dict[str, Forecast]:
         if self.model.transform == "diff":
-            return parts
-        undone = in_data_units(
-            {name: part.distribution for name, part in parts.items()}, self._undo
-        )
-        return {name: Forecast(undone[name], part.time) for name, part in parts.items()}
+            return self._summed_components(future, exog)
+        parts = components_of(self.inner, future, exog)
+        on_scale = {name: Normal(part.mean, part.std) for name, part in parts.items()}
+        undone = in_data_units(on_scale, self._undo)
+        return {name: Forecast(undone[name], part._future) for name, part in parts.items()}
+
+    def _summed_components(self, future: Series | None, exog: Exog | None) -> dict[str, Forecast]:
+        """The running sums of the increments' components. The trend carries the level."""
+        if future is None:
+            times, total, asked = self.inner.history, self.history.at(self.inner.history), None
+            total = np.interp(times.ticks, times.ticks[~np.isnan(total)], total[~np.isnan(total)])
+            rows = np.arange(len(times))
+        else:
+            steps = self._steps_to(future)
+            every = self.history.ahead(steps.max())
+            times, total = future, self._predict(every, exog).median[steps - 1]
+            asked = self._inner_future(every)
+            rows = steps - 1 + len(asked) - len(every)
+        parts = components_of(self.inner, asked, exog)
+        # A component's error lasts from step to step, so its standard deviations add up too.
+        sums = {n: Normal(p.mean.cumsum(), p.std.cumsum())[rows] for n, p in parts.items()}
+        others = sum(part.mu for name, part in sums.items() if name != "trend")
+        sums["trend"] = Normal(total - others, sums["trend"].sigma)
+        return {name: Forecast(part, times) for name, part in sums.items()}
 
     def effects(self, alpha: float = 0.1) -> Table:
-        """The inner forecaster's effects, in the data's units at a typical recent value.
-
-        Parameters
-        ----------
-        alpha : float
-            The chance that an effect lies outside its interval.
-
-        Returns
-        -------
-        Table
-            The size and interval of each effect. For "diff" they are effects on an increment.
-        """
-        table = self.inner.effects(alpha)
+        """The inner effects at a typical recent value. For "diff" they act on an increment."""
+        table = self.inner.effects(alpha=alpha)
         if self.model.transform == "diff":
             return table
         z = self.inner.history.values
@@ -176,7 +153,7 @@ class FittedTransformed(Fitted):
         return WARPS[MAPS[self.model.transform][1]].forward(z)
 
     def _one_step_errors(self) -> Array | None:
-        if (errors := one_step_errors(self.inner)) is None:
+        if (errors := self.inner._one_step_errors()) is None:
             return None
         return np.append(errors, np.full(len(self.history) - len(self.inner.history), np.nan))
 

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 from probfc._checks import Array
 from probfc.distributions import Distribution, Interval, Point, Quantiles, Samples
 from probfc.distributions.quantile_function import FARTHEST, SCORES, QuantileFunction
-from probfc.forecasters.hindsight import backtest_of, default_horizon, origins_of, outcomes_at
+from probfc.forecasters.hindsight import default_horizon, origins_of, outcomes_at
 from probfc.forecasters.panel.runner import Runner
 from probfc.forecasters.wrappers.pooled.correction import Cases
 from probfc.forecasters.wrappers.pooled.features import LEVELS, Context, Pattern, features
@@ -62,7 +62,8 @@ def as_table(d: Distribution, history: Series) -> QuantileFunction:
 def backtest(model: Any, horizon: int | None, history: Series, exog: Any) -> tuple[Any, Any]:
     """The `PastForecasts` of an old series, and the fit to all of it."""
     ends, horizon = origins_of(history, horizon)
-    forecasts, fitted = backtest_of(model, history, exog, ends, horizon)
+    fitted = model.fit(history, exog)
+    forecasts = fitted._backtest(ends, horizon)
     return PastForecasts.of(forecasts, history, ends), fitted
 
 

@@ -11,13 +11,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from probfc._checks import Array, Seed, as_count, as_generator, as_seed
+from probfc._checks import Seed, as_count, as_generator, as_seed
 from probfc.distributions import Distribution, Point
 from probfc.distributions.quantile_function import SCORES, QuantileFunction
-from probfc.forecasters.base import Fitted, Forecaster, require_forecaster
+from probfc.forecasters.base import Fitted, Learned
 from probfc.forecasters.hindsight import sample_of
-from probfc.forecasters.panel.fits import learn, one_step_errors
+from probfc.forecasters.own import as_forecaster
+from probfc.forecasters.panel.data import PanelData
 from probfc.forecasters.panel.runner import Runner
+from probfc.forecasters.result import Forecast
+from probfc.forecasters.wrappers.base import FittedWrapper, Wrapper
 from probfc.forecasters.wrappers.pooled.cases import as_table, backtest, cases_of_stretches
 from probfc.forecasters.wrappers.pooled.correction import Correction
 from probfc.forecasters.wrappers.pooled.features import LEVELS, Context, Pattern, features
@@ -27,7 +30,7 @@ FEWEST_OLD = 5  # series, for a new one to borrow from
 
 
 @dataclass(frozen=True)
-class Pooled(Forecaster):
+class Pooled(Wrapper):
     """Any forecaster, corrected by a small network that learns from its errors across a panel.
 
     The correction moves and stretches each step's distribution, so paths, events and regressors
@@ -59,42 +62,36 @@ class Pooled(Forecaster):
     _: KW_ONLY
     rng: Seed = 0
 
-    needs_grid = False  # both are for the inner forecaster to say
-    takes_exog = True
-    learns_across = True
+    _learned = False
 
     def __post_init__(self) -> None:
-        require_forecaster(self.forecaster, "forecaster")
+        vars(self).update(forecaster=as_forecaster(self.forecaster))
         horizon = None if self.horizon is None else as_count(self.horizon, "horizon")
         vars(self).update(horizon=horizon, rng=as_seed(self.rng))
 
-    def _fit(self, history: Series, exog: Exog | None) -> Fitted:
-        return self._learn({0: history}, {0: exog}, Runner(progress=False))._fit(history, exog)
-
-    def _learn(self, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner) -> Any:
-        learned = Corrected(
-            learn(self.forecaster, histories, exogs, runner), self.horizon, self.rng
-        )
+    def _learn(self, data: PanelData, runner: Runner) -> Learned:
+        histories, exogs = data.histories, data.exogs
+        learned = Corrected(self.forecaster._learn(data, runner)[0], self.horizon, self.rng)
         jobs = {key: (history, exogs[key]) for key, history in sample_of(histories).items()}
         # A bad series teaches nothing here. Its error is reported when it comes to be fitted.
         task = partial(backtest, learned.forecaster, self.horizon)
         backtests = replace(runner, errors="collect").map(task, jobs, "backtest")
         if not backtests:
-            return learned
+            return learned, {}
         pattern, rng = Pattern.of([histories[key] for key in backtests]), as_generator(self.rng)
         cases = []
-        for key, (past, fitted) in backtests.items():
+        for key, (past, _) in backtests.items():
             context = Context(self.horizon, pattern, pattern.offset(histories[key]))
             cases.append(past.cases(histories[key], context, rng))
-            if runner.executor is None:
-                learned._fits[id(histories[key])] = (histories[key], fitted)
         learned = replace(learned, pattern=pattern, old=Correction.learn(cases, rng))
         sound = {key: y for key, y in histories.items() if key not in backtests.failures}
-        return learned._learn(sound, exogs, runner)
+        learned = learned._learn_new(sound, exogs, runner)
+        fits = {key: fit for key, (_, fit) in backtests.items()}
+        return learned, {k: learned._wrap(f.history, f.exog, (f,)) for k, f in fits.items()}
 
 
 @dataclass(frozen=True, eq=False)
-class Corrected(Forecaster):
+class Corrected(Wrapper):
     """What `Pooled` becomes on a panel: a forecaster, and corrections for old and new series."""
 
     forecaster: Any
@@ -103,19 +100,15 @@ class Corrected(Forecaster):
     pattern: Pattern | None = field(default=None, repr=False)
     old: Correction | None = field(default=None, repr=False)
     new: Correction | None = field(default=None, repr=False)
-    # The backtest's fits, by the id of their history, each kept until it is asked for once.
-    _fits: dict[int, Any] = field(default_factory=dict, repr=False)
-
-    needs_grid = False
-    takes_exog = True
-    learns_across = True
 
     @property
     def strength(self) -> tuple[float, float]:
         """How much of the old series' shift and scale is used, each from 0 to 1."""
         return self.old.strength if self.old else (0.0, 0.0)
 
-    def _learn(self, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner) -> Self:
+    def _learn_new(
+        self, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner
+    ) -> Self:
         """Learn the correction for new series, if there are any. An update may bring some."""
         if self.pattern is None:
             return self
@@ -128,27 +121,27 @@ class Corrected(Forecaster):
         cases = cases_of_stretches(self.forecaster, self.horizon, old, pattern, lenient, rng)
         return replace(self, pattern=pattern, new=Correction.learn(cases, rng))
 
-    def _fit(self, history: Series, exog: Exog | None) -> Fitted:
-        seen, inner = self._fits.pop(id(history), (None, None))
-        if seen is not history:
-            inner = self.forecaster.fit(history, exog)
+    def _wrap(self, history: Series, exog: Exog | None, members: tuple[Fitted, ...]) -> Fitted:
         offset = self.pattern.offset(history) if self.pattern else None
-        return FittedPooled(self, history, exog, inner, offset)
+        return FittedPooled(self, history, exog, members, offset)
 
 
 @dataclass(frozen=True, eq=False)
-class FittedPooled(Fitted):
+class FittedPooled(FittedWrapper[Corrected]):
     """A fitted `Pooled`. `inner` is the fit that it corrects."""
 
-    inner: Any
     _offset: int | None = field(repr=False)  # the pattern's row at the history's first
 
-    def _predict(self, future: Series, exog: Exog | None) -> Distribution:
-        model, horizon = self.model, len(future) if future.regular else future.time
-        base = self.inner.forecast(horizon, exog).distribution
+    def _components(self, future: Series | None, exog: Exog | None) -> dict[str, Forecast]:
+        return self._with_rest(super()._components(future, exog), "pooled", future, exog)
+
+    def _combine(
+        self, parts: list[Distribution], future: Series, exog: Exog | None
+    ) -> Distribution:
+        model, base = self.model, parts[0]
         is_new = bool(model.pattern and model.pattern.finds_new(self.history))
         correction = model.new if is_new else model.old
-        if correction is None or not self.history.regular:
+        if correction is None or model.pattern is None or not self.history.regular:
             has_paths = base._joint and not isinstance(base, Point)
             return base if has_paths else as_table(base, self.history).following(base)
         table, first = as_table(base, self.history), int(np.isnan(self.history.values).argmin())
@@ -160,12 +153,8 @@ class FittedPooled(Fitted):
 
     def _update(self, history: Series, exog: Exog | None) -> Self:
         offset = self._offset
-        if offset is not None and history.has_times:
+        if self.model.pattern and offset is not None and history.has_times:
             offset = self.model.pattern.offset(history)
         elif offset is not None:  # it was aligned by its end, which has now moved
             offset += history.start - self.history.start
-        inner = self.inner.update(history, exog)
-        return replace(self, history=history, exog=exog, inner=inner, _offset=offset)
-
-    def _one_step_errors(self) -> Array | None:
-        return one_step_errors(self.inner)
+        return replace(super()._update(history, exog), _offset=offset)

@@ -7,33 +7,36 @@ that `backtest(...).conformalize(method)` would report for the same origins.
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
 
 from probfc._checks import Array, as_count, check_fields
 from probfc._run import require_memory, with_progress
-from probfc.backtesting.origins import Schedule, evenly_spaced
-from probfc.backtesting.thresholds import (
+from probfc.conformal import Method
+from probfc.conformal.bands import Band, usual_score
+from probfc.conformal.horizons import (
     feedback_delays,
     require_method,
     require_scores,
     scores_needed,
 )
-from probfc.conformal import Method
-from probfc.conformal.bands import Band, usual_score
 from probfc.conformal.online import State, feed
-from probfc.distributions import Interval
-from probfc.forecasters import Fitted, Forecaster
-from probfc.forecasters.panel.fits import learn
+from probfc.distributions import Distribution, Interval
+from probfc.forecasters.base import Fitted, Forecaster, Learned
+from probfc.forecasters.batches import forecast_many, in_groups
+from probfc.forecasters.hindsight import fits_at
+from probfc.forecasters.own import as_forecaster
+from probfc.forecasters.panel.data import PanelData
 from probfc.forecasters.panel.runner import Runner
-from probfc.series import Exog, Series, as_exog
+from probfc.forecasters.wrappers.base import FittedWrapper, Question, Wrapper
+from probfc.origins import Schedule, evenly_spaced
+from probfc.series import Exog, Series
 
 
 @dataclass(frozen=True)
-class Conformalized(Forecaster):
+class Conformalized(Wrapper):
     """Any forecaster, with intervals calibrated on its own past errors by a conformal `method`.
 
     The guarantee is the method's, for each horizon apart.
@@ -71,7 +74,7 @@ class Conformalized(Forecaster):
     (array([199., 198.]), array([201., 202.]))
     """
 
-    forecaster: Any
+    forecaster: Forecaster
     method: Method
     horizon: int = 12
     origins: int | None = None
@@ -81,35 +84,42 @@ class Conformalized(Forecaster):
     progress: bool = field(default=True, repr=False)
     schedule: Schedule = field(init=False, repr=False, compare=False)
 
-    takes_exog: ClassVar[bool] = True
+    needs_grid = True
 
     def __post_init__(self) -> None:
         require_method(self.method)
+        check_fields(self, forecaster=as_forecaster)
         check_fields(self, horizon=as_count, origins=as_count, step=as_count)
-        vars(self).update(schedule=Schedule(self.forecaster, self.window, self.refit))
+        vars(self).update(schedule=Schedule(self.window, self.refit))
 
-    def _learn(self, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner) -> Self:
+    def _learn(self, data: PanelData, runner: Runner) -> Learned:
         """Learn across the rows before the first origin, so that every score is out of sample."""
         if not self.learns_across:
-            return self
-        early, tables = {}, {}
-        for key, history in histories.items():
-            with suppress(TypeError, ValueError):  # the series' own fit will report it
-                tables[key] = None if exogs[key] is None else as_exog(exogs[key], history)
-                early[key] = self.schedule.past(history, self._ends(history)[0])
-        return replace(self, forecaster=learn(self.forecaster, early, tables, runner))
+            return self, {}
+        early = data.read_by(self).changed(lambda y: self.schedule.past(y, self._ends(y)[0]))
+        return replace(self, forecaster=self.forecaster._learn(early, runner)[0]), {}
 
-    def _fit(self, history: Series, exog: Exog | None) -> "FittedConformalized":
-        method, ends = self.method, self._ends(history)
-        base, made = self._walk(history, ends, exog, method.score)
+    def _fit_many(self, histories: Sequence[Series], exogs: Sequence[Exog | None]) -> list[Fitted]:
+        ends = list(map(self._ends, histories))
+        return in_groups(map(len, ends), self._fit_in_step, histories, exogs, ends)
+
+    def _fit_in_step(
+        self, histories: Sequence[Series], exogs: Sequence[Exog | None], ends: Sequence[list[int]]
+    ) -> list[Fitted]:
+        """Fit series that have equally many origins, and so can pass them together."""
+        bases, made = self._walk(histories, exogs, list(zip(*ends)), self.method.score)
+        return list(map(self._calibrated, histories, exogs, bases, made))
+
+    def _calibrated(
+        self, history: Series, exog: Exog | None, base: Fitted, made: list["Pending"]
+    ) -> Fitted:
         states, delays = [], feedback_delays(range(1, self.horizon + 1), self.step)
         for scores, delay in zip(_scores(made, history, exog).T, delays):
-            known, warmup = scores[:-delay], method.warmup(delay)
-            states.append(method.start(known[:warmup], delay, warmup=warmup))
+            known, warmup = scores[:-delay], self.method.warmup(delay)
+            states.append(self.method.start(known[:warmup], delay, warmup=warmup))
             feed(states[-1], known[warmup:])
-        return FittedConformalized(
-            self, history, exog, base, states, made[-delays[-1] :], len(ends)
-        )
+        waiting = made[-delays[-1] :]
+        return FittedConformalized(self, history, exog, (base,), states, waiting, len(made))
 
     def _ends(self, history: Series) -> list[int]:
         """The length of the history at each origin: those to be scored, then those that wait."""
@@ -132,56 +142,68 @@ class Conformalized(Forecaster):
 
     def _walk(
         self,
-        history: Series,
-        ends: Sequence[int],
-        exog: Exog | None,
+        histories: Sequence[Series],
+        exogs: Sequence[Exog | None],
+        origins: Sequence[Sequence[int]],
         score: str | None,
-        base: Any = None,
+        bases: Sequence[Fitted] = (),
         done: int = 0,
-    ) -> tuple[Any, list["Pending"]]:
-        """The forecaster as fitted at the last of these origins, and what it issued at each."""
-        made = []
-        fits = self.schedule.walk(history, ends, exog, base, done)
-        for end, base in zip(ends, with_progress(fits, "calibrate", self.progress, len(ends))):
-            future = history[:end].ahead(self.horizon)
-            score = score or usual_score(base.forecast(len(future)).distribution)
-            made.append(Pending(self.method, score, future, base).reduced(exog))
-        return base, made
+    ) -> tuple[Sequence[Fitted], list[list["Pending"]]]:
+        """Each series' fit at the last of these origins, and what it issued at each."""
+        made: list[list[Pending]] = [[] for _ in histories]
+        walk = fits_at(
+            self.forecaster, self.schedule, histories, exogs, origins, [*bases] or None, done
+        )
+        for bases in with_progress(walk, "calibrate", self.progress, len(origins)):
+            issued = []
+            for base, own in zip(bases, made):
+                first = own[0].score if own else score or usual_score(base.forecast(1).distribution)
+                issued.append(Pending(self.method, first, base.history.ahead(self.horizon), base))
+            for own, pending in zip(made, _reduced(issued, exogs)):
+                own.append(pending)
+        return bases, made
 
 
 @dataclass(frozen=True, eq=False)
 class Pending:
     """The forecast of `future` from one origin, kept until its outcomes have been scored.
 
-    It is reduced to its `band` at once, unless `exog` stops short of the horizon. Then `base`, the
-    forecaster as it stood, is kept, and asked for each step as that step's regressors arrive.
+    It is reduced to its `Band` at once, unless `exog` stops short of the horizon. Then the
+    forecaster as it stood is kept, and asked for each step as that step's regressors arrive.
     """
 
     method: Method
     score: str
     future: Series
-    base: Any
-    band: Band | None = None
+    source: Band | Fitted
 
-    def reduced(self, exog: Exog | None) -> Self:
-        """The same without `base`, if `exog` lets it forecast every step."""
-        if self.band or (exog and not exog.covers(self.future)):
-            return self
-        return replace(self, base=None, band=self.ask(self.base, len(self.future), exog))
-
-    def ask(self, base: Any, steps: int, exog: Exog | None) -> Band:
-        """The band of `base`'s next `steps`."""
-        forecast = base.forecast(steps, exog).distribution
+    def band_of(self, forecast: Distribution) -> Band:
+        """The band that the method widens."""
         return Band.of(forecast, self.method.alpha, self.score, self.method.side)
 
     def scores(self, history: Series, exog: Exog | None) -> Array:
         """The score of each step, or NaN where `history` does not hold its outcome."""
         y = history.at(self.future)
-        if self.band:
-            return self.band.scores(y)
+        if isinstance(self.source, Band):
+            return self.source.scores(y)
         if steps := int(np.flatnonzero(~np.isnan(y)).max(initial=-1)) + 1:
-            y[:steps] = self.ask(self.base, steps, exog).scores(y[:steps])
+            y[:steps] = self.band_of(self.source.forecast(steps, exog).distribution).scores(
+                y[:steps]
+            )
         return y
+
+
+def _reduced(made: Sequence[Pending], exogs: Sequence[Exog | None]) -> list[Pending]:
+    """The same, with a band for the fit wherever the regressors let it forecast every step."""
+    jobs = {
+        i: (each.source, len(each.future), exog)
+        for i, (each, exog) in enumerate(zip(made, exogs))
+        if isinstance(each.source, Fitted) and (exog is None or exog.covers(each.future))
+    }
+    made = list(made)
+    for i, forecast in zip(jobs, forecast_many(*zip(*jobs.values())) if jobs else ()):
+        made[i] = replace(made[i], source=made[i].band_of(forecast.distribution))
+    return made
 
 
 def _extremes(y: Array) -> Array:
@@ -194,25 +216,26 @@ def _scores(made: list[Pending], history: Series, exog: Exog | None) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class FittedConformalized(Fitted):
-    """`base` is the fitted forecaster, and `states` has the conformal state of each horizon."""
+class FittedConformalized(FittedWrapper[Conformalized]):
+    """`inner` is the fitted forecaster, and `states` has the conformal state of each horizon."""
 
-    base: Any = field(repr=False)
     states: list[State]
     pending: list[Pending] = field(repr=False)  # forecasts with outcomes still to come
     origins: int  # how many have passed
 
-    def _predict(self, future: Series, exog: Exog | None) -> Interval:
-        steps = len(future)
-        if steps > len(self.states):
+    def _ask(self, future: Series, exog: Exog | None) -> list[Question]:
+        if (steps := len(future)) > len(self.states):
             raise ValueError(
                 f"horizon is {steps}, but only {len(self.states)} step(s) were calibrated; "
                 f"use Conformalized(..., horizon={steps})"
             )
-        band = self.pending[-1].ask(self.base, steps, exog)
+        return super()._ask(future, exog)
+
+    def _combine(self, parts: list[Distribution], future: Series, exog: Exog | None) -> Interval:
+        band = self.pending[-1].band_of(parts[0])
         # Bounds keep to the support unless a value outside it has been seen.
         band = band.unclipped(band.support.excludes(_extremes(self.history.values)[:, None]).any())
-        return band.interval([state.threshold for state in self.states[:steps]])
+        return band.interval([state.threshold for state in self.states[: len(future)]])
 
     def _update(self, history: Series, exog: Exog | None) -> Self:
         model, step, latest = self.model, self.model.step, self.pending[-1]
@@ -223,8 +246,11 @@ class FittedConformalized(Fitted):
                 f"{self.history} and was given {history}"
             )
         ends = range(int(last) + step, len(history) + 1, step)
-        base, fresh = model._walk(history, ends, exog, latest.score, self.base, self.origins)
-        waiting, made = len(self.pending), [each.reduced(exog) for each in self.pending] + fresh
+        (base,), (fresh,) = model._walk(
+            [history], [exog], [[end] for end in ends], latest.score, self.members, self.origins
+        )
+        waiting = len(self.pending)
+        made = _reduced(self.pending, [exog] * waiting) + fresh
         states = [state.copy() for state in self.states]
         for state, scores in zip(states, _scores(made, history, exog).T):
             feed(state, scores[waiting - state.delay : -state.delay])
@@ -232,4 +258,7 @@ class FittedConformalized(Fitted):
             # Between origins the forecaster sees the newest values, and the thresholds wait.
             base = base.update(model.schedule.past(history, len(history)), exog)
         origins = self.origins + len(ends)
-        return type(self)(model, history, exog, base, states, made[-waiting:], origins)
+        return type(self)(model, history, exog, (base,), states, made[-waiting:], origins)
+
+    def _one_step_errors(self) -> Array | None:
+        return None  # intervals have no paths

@@ -4,19 +4,24 @@ o o o o o o . . x x x        o  seen at the origin     .  the gap     x  forecas
 """
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from probfc._checks import Array, as_count, check_fields
 from probfc.distributions import Distribution
-from probfc.forecasters.base import require_forecaster
-from probfc.series import Exog, Series, as_exog, as_series
+from probfc.series import Series, as_exog, as_series
 from probfc.series.clock import DAY, TICK, holds_dates, read_times
 from probfc.series.core import NEXT_DAY
+from probfc.series.kinds import Season, SeriesLike, TableLike
+
+Seen = TypeVar("Seen")  # what is known at an origin: some series, or a panel
+Fit = TypeVar("Fit")
+# Regressors in a backtest: a table, or a function from the last time seen to the table of then.
+Vintages: TypeAlias = TableLike | Callable[..., TableLike] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +40,7 @@ class Splits:
         ahead = np.arange((self.stops - self.starts).max())
         return np.minimum(self.starts[:, None] + ahead, self.stops[:, None] - 1)
 
-    def ahead(self, i: int) -> Any:
+    def ahead(self, i: int) -> int | Array:
         """What to ask forecast i for: a number of steps, or the times if they are uneven."""
         end, stop = self.ends[i], self.stops[i]
         return int(stop - end) if self.series.regular else self.series.time[end:stop]
@@ -51,12 +56,12 @@ class Splits:
 class Origins:
     """The arguments of `backtest` that say when forecasts are issued, and what each is for."""
 
-    horizon: Any
-    origins: Any
+    horizon: Any  # a count, or NEXT_DAY
+    origins: Any  # a count, or times
     step: int
     gap: int
-    at: Any
-    season: Any
+    at: str | datetime.time | None
+    season: Season
     in_panel: bool  # then a series is spared the dates that lie outside it
 
     def __post_init__(self) -> None:
@@ -75,7 +80,7 @@ class Origins:
         """Whether the origins were given by their times."""
         return bool(np.ndim(self.origins)) or holds_dates([self.origins])
 
-    def read(self, y: Any, exog: Any) -> tuple[Splits, Any]:
+    def read(self, y: SeriesLike, exog: Vintages) -> tuple[Splits, Vintages]:
         """Where the series `y` is cut, and its regressors tied to its times."""
         series = as_series(y, self.season)
         exog = exog if exog is None or callable(exog) else as_exog(exog, series)
@@ -136,7 +141,7 @@ def evenly_spaced(last: int, origins: int, step: int, unit: str = "values") -> A
     return np.arange(first, last + 1, step)
 
 
-def _time_of_day(at: Any) -> int:
+def _time_of_day(at: str | datetime.time) -> int:
     try:
         time = datetime.time.fromisoformat(at) if isinstance(at, str) else at
         return (datetime.datetime.combine(datetime.date.min, time) - datetime.datetime.min) // TICK
@@ -157,12 +162,10 @@ def _next_day(series: Series, issued: Array) -> tuple[Array, Array]:
 class Schedule:
     """How much of the past a forecaster sees at each origin, and how often it is relearned."""
 
-    forecaster: Any
     window: int | None = None
     refit: int | None = None
 
     def __post_init__(self) -> None:
-        require_forecaster(self.forecaster, "forecaster")
         check_fields(self, window=as_count, refit=as_count)
 
     def past(self, series: Series, end: int) -> Series:
@@ -174,17 +177,16 @@ class Schedule:
         return number % self.refit == 0 if self.refit else number == 0
 
     def walk(
-        self, series: Series, ends: Iterable[int], exog: Any, fitted: Any = None, done: int = 0
-    ) -> Iterator[Any]:
-        """The fitted model at each origin. It may resume from `fitted`, after `done` origins."""
-        for number, end in enumerate(ends, start=done):
-            past, table = self.past(series, end), regressors_at(exog, series, end)
-            try:
-                learn = self.forecaster.fit if self.relearns(number) else fitted.update
-                fitted = learn(past, table)
-            except ValueError as error:
-                error.add_note(f"This was at the origin whose history is {past}.")
-                raise
+        self,
+        origins: Iterable[Seen],
+        fit: Callable[[Seen], Fit],
+        update: Callable[[Fit, Seen], Fit],
+        fitted: Fit | None = None,
+        done: int = 0,
+    ) -> Iterator[Fit]:
+        """The fit at each origin. It may resume from `fitted`, after `done` origins."""
+        for number, seen in enumerate(origins, start=done):
+            fitted = fit(seen) if fitted is None or self.relearns(number) else update(fitted, seen)
             yield fitted
 
     def naive_error(self, series: Series, ends: Array) -> Array:
@@ -202,6 +204,6 @@ class Schedule:
         return np.where(total > 0, total, np.nan) / np.maximum(count, 1)
 
 
-def regressors_at(exog: Any, series: Series, end: int) -> Exog | None:
+def regressors_at(exog: Vintages, series: Series, end: int) -> TableLike | None:
     """The regressors as they stood at one origin. `exog` is a table, or a function giving it."""
     return as_exog(exog(series.time[end - 1]), series[:end]) if callable(exog) else exog
