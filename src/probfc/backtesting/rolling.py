@@ -7,7 +7,7 @@ origin 3   o o o o o o o x x x
 
 import datetime
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -33,6 +33,7 @@ from probfc.forecasters.panel.runner import Runner
 from probfc.origins import Origins, Schedule, Splits, Vintages
 from probfc.series import Series
 from probfc.series.kinds import Horizon, PanelLike, Season, SeriesLike
+from probfc.series.tables import is_panel
 
 TASKS = 64  # enough to keep an executor's workers busy, and few enough to send cheaply
 
@@ -124,9 +125,9 @@ def backtest(
     array([13, 36])
     """
     model, schedule = as_panel_forecaster(forecaster), Schedule(window, refit)
-    cuts = Origins(horizon, origins, step, gap, at, season, in_panel=isinstance(y, Mapping))
+    cuts = Origins(horizon, origins, step, gap, at, season, in_panel=is_panel(y))
     paths, seed = as_count(paths, "paths", minimum=0), as_seed(rng)
-    if not isinstance(y, Mapping):
+    if not is_panel(y):
         job = Job(for_one_series(model), schedule, paths, seed)
         return job.run(*cuts.read(y, exog), executor, progress)
     runner = Runner(executor, errors, progress)

@@ -78,8 +78,6 @@ class Support(NamedTuple):
         return np.minimum(np.maximum(np.where(self.counts, np.rint(x), x), self.lower), self.upper)
 
 
-SupportLike = Support | str | tuple[float | None, float | None] | None  # as `support=` takes it
-
 REAL_LINE = Support()
 COUNTS = Support(lower=0.0, counts=True)
 

@@ -6,6 +6,7 @@ from probfc.forecasters.panel.fits import FittedPanel
 from probfc.forecasters.panel.joint import Forecasts
 from probfc.forecasters.panel.reconciled import Reconciled
 from probfc.forecasters.panel.runner import Results
+from probfc.forecasters.pretrained import FittedPretrained, Pretrained
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.simple.baselines import Climatology, Drift, Naive, SeasonalNaive
 from probfc.forecasters.simple.enbpi import EnbPI
@@ -27,6 +28,7 @@ __all__ = [
     "External",
     "Fitted",
     "FittedPanel",
+    "FittedPretrained",
     "Forecast",
     "Forecaster",
     "Forecasts",
@@ -35,6 +37,7 @@ __all__ = [
     "OnTime",
     "PanelForecaster",
     "Pooled",
+    "Pretrained",
     "Reconciled",
     "Results",
     "SeasonalNaive",

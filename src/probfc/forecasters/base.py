@@ -14,7 +14,7 @@ By default nothing is learned, and the last two loop.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Generic, Self, TypeAlias, TypeVar, overload
@@ -34,6 +34,7 @@ from probfc.series import Exog, Series, as_exog, as_series, merge
 from probfc.series.exog import as_new_exog
 from probfc.series.kinds import Horizon, Key, PanelLike, Season, SeriesLike, TableLike
 from probfc.series.result_table import Table
+from probfc.series.tables import is_panel
 
 # What a forecaster has become, and any fits by that one which were made on the way.
 Learned: TypeAlias = "tuple[Forecaster, dict[Key, Fitted]]"
@@ -101,7 +102,7 @@ class PanelForecaster:
         >>> pf.Naive().fit([3, 5, 4]).forecast(2).median
         array([4., 4.])
         """
-        if isinstance(series, Mapping):
+        if is_panel(series):
             data = PanelData.read(series, exog, errors, season)
             return self._fit_panel(data, Runner(executor, errors, progress))
         return for_one_series(self)._fit_each([as_series(series, season)], [exog])[0]

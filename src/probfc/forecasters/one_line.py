@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, overload
 
-from probfc.distributions.support import SupportLike
 from probfc.forecasters.hindsight import long_enough
 from probfc.forecasters.own import ForecasterLike, as_panel_forecaster
 from probfc.forecasters.panel.data import PanelData
@@ -12,8 +11,10 @@ from probfc.forecasters.panel.joint import Forecasts
 from probfc.forecasters.panel.runner import Runner
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural import StructuralGP
+from probfc.forecasters.support import SupportLike
 from probfc.forecasters.wrappers.pooled import Pooled
 from probfc.series.kinds import Horizon, PanelLike, Season, SeriesLike, TableLike
+from probfc.series.tables import is_panel
 
 FEWEST_TO_POOL = 20  # series; fewer seldom show a correction that holds on unseen origins
 
@@ -107,7 +108,7 @@ def forecast(
         raise ValueError(f"{name} is for the default model; write pf.StructuralGP({name}=...)")
     default = StructuralGP(**options)
     chosen = as_panel_forecaster(default if model is None else model, "model")
-    if not isinstance(y, Mapping):
+    if not is_panel(y):
         return chosen.fit(y, exog, season=season).forecast(horizon)
 
     data, runner = PanelData.read(y, exog, errors, season), Runner(executor, errors, progress)

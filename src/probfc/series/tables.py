@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def split_time(table: Any, name: str) -> tuple[Any, Any, Array | None]:
     return (table, None, None) if index is None else (table, *_read_index(index, name))
 
 
-def is_panel(data: object) -> bool:
+def is_panel(data: object) -> TypeGuard[Mapping[Any, Any]]:
     """Whether `data` is a dict of many series, and not one series in the form of a dict.
 
     >>> is_panel({"north": [3, 5], "south": [4, 4]}), is_panel({"2024-01": 3, "2024-02": 5})
