@@ -4,6 +4,7 @@ All are measured from a centre in units of a scale, so series in any units look 
 """
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -51,55 +52,74 @@ def cases_of(y: Array, counts: Array, periods: tuple[int, int], rows: Array, lea
     bank = Bank(*(a + b + c for a, b, c in zip(plain, short, long)))
 
     centre, scale = _centre_and_scale(y, counts, periods[0], at)
-    latest = at.read(y, at.recent)
-    ends = np.array([0 * centre, np.fmin.reduce(latest, -1), np.fmax.reduce(latest, -1)])
-    levels = [(each - centre) / scale for each in [*bank.levels, ends]]
-    trends, seasons = ([each / scale for each in [*part, ends[:1]]] for part in bank[1:3])
+    latest, zero = at(y, at.recent), np.zeros((1, *centre.shape))
+    extremes = np.array([np.fmin.reduce(latest, -1), np.fmax.reduce(latest, -1)])
+    levels = (stacked([*bank.levels, extremes, zero], centre.shape) - centre) / scale
+    trends, seasons = (stacked([*part, zero], leads.shape) / scale for part in bank[1:3])
+    levels, trends, seasons = (a.clip(-FARTHEST, FARTHEST) for a in (levels, trends, seasons))
     errors = [each / scale for each in bank.errors]
 
     # Candidates differ by about the noise, which may be far less than the scale.
     noise = np.fmin(np.fmin.reduce(errors[1]), 1) + 0.01
-    x = [np.arcsinh(each / noise, dtype=np.float32) / 2 for each in trends]
-    x += [*_contrasts(levels, noise), *_contrasts(seasons, noise), *_log_ratios(errors)]
-    x += _facts(y, adjusted, counts, periods, at, scale)
-    x += [np.isnan(each[:1]) for each in (*short.seasons, *short.errors[:1], *long.errors[:1])]
-    candidates = (
-        _table(each, leads.shape).clip(-FARTHEST, FARTHEST) for each in (levels, trends, seasons)
-    )
-    centre, scale = (np.broadcast_to(each, leads.shape).ravel() for each in (centre, scale))
-    return Cases(
-        _table(x, leads.shape), *candidates, np.ones((len(scale), 1), np.float32), centre, scale
-    )
+    x = [*_contrasts(levels, 2, noise), *_contrasts(trends, -1, noise)]
+    x += [*_contrasts(seasons, 2, noise), *_log_ratios(errors)]
+    x += [*_kind_of_values(y, counts / (1 + scale), at), *_lengths(y, periods, at)]
+    x += [np.isnan(each[:1]) for each in (*short.seasons, short.errors[0], long.errors[0])]
+    tables = [
+        as_table(each, leads.shape) for each in (x, [levels], [trends], [seasons], [zero + 1])
+    ]
+    return Cases(*tables, *(np.repeat(each, leads.shape[-1]) for each in (centre, scale)))
+
+
+def stacked(parts: list[Array], shape: tuple[int, ...], dtype: type = float) -> Array:
+    """The parts end to end on their first axis, each broadcast to `shape` on the others."""
+    whole: Array = np.empty((sum(map(len, parts)), *shape), dtype)
+    start = 0
+    for part in parts:
+        whole[start : start + len(part)] = part
+        start += len(part)
+    return whole
+
+
+def as_table(parts: list[Array], shape: tuple[int, ...]) -> Array:
+    """The parts as the columns of one table, with a row for each case, and 0 for the unknown."""
+    whole = stacked(parts, shape, np.float32)
+    whole[np.isnan(whole)] = 0
+    return whole.reshape(len(whole), -1).T
 
 
 def _season(y: Array, period: int, shorter: int, at: Origins) -> tuple[Bank, Array]:
-    """The bank of a season, which is all blank if there is none or no cycle is whole."""
     if 0 < period <= y.shape[-1]:
         return seasonal(y, period, shorter, at)
-    nowhere = Origins(at.seen[:, :1], 0 * at.rows, at.leads[..., :1])
-    return seasonal(y[:, :1], 2, 1, nowhere)[0], np.full_like(y, np.nan)
+    return _no_season(), np.full_like(y, np.nan)
+
+
+@cache
+def _no_season() -> Bank:
+    """A bank that is all blank, as that of a single value is."""
+    one = np.ones((1, 1, 1), dtype=int)
+    return seasonal(np.ones((1, 1)), 2, 1, Origins(one[0] > 0, 0 * one, one))[0]
 
 
 def _centre_and_scale(y: Array, counts: Array, period: int, at: Origins) -> tuple[Array, Array]:
     """A recent level, and how far the values usually stray from their last and from that level."""
-    last, level = smooth(y, [1, 1 / max(period, 6)])
+    levels = smooth(y, [1, 1 / max(period, 6)])
     # Averaging square roots keeps one gross outlier from setting the scale.
-    roots = np.sqrt(np.abs(y - lag(np.array([last, level]), 1)))
-    recent, distant = np.nan_to_num(at.read(smooth(roots, [1 / max(2 * period, 16), 0.003]))) ** 2
-    centre, n = at.read(level), at.read(at.seen.cumsum(axis=-1))
+    roots = np.sqrt(np.abs(y - lag(levels, 1)))
+    recent, distant = np.fmax(at(smooth(roots, [1 / max(2 * period, 16), 0.003])), 0) ** 2
+    centre, n = at(levels[1]), at.count
     scale = 0.6 * recent.sum(axis=0) + 0.01 * distant[1]
     # A few equal values are no proof of a constant, and least of all among counts.
-    scale += np.abs(centre) * (1e-6 + 0.05 * 0.4**n) + counts * (
-        0.1 + np.sqrt(np.abs(centre)) / (n + 1)
-    )
+    scale += np.abs(centre) * (1e-6 + 0.05 * 0.4**n)
+    scale += counts * (0.1 + np.sqrt(np.abs(centre)) / (n + 1))
     return centre, np.where(scale > 0, scale, np.finfo(float).tiny)
 
 
-def _contrasts(candidates: list[Array], noise: Array) -> list[Array]:
+def _contrasts(candidates: Array, which: int, noise: Array) -> list[Array]:
     """One candidate, and how far each lies from it. The network need not subtract like numbers."""
-    reference = np.nan_to_num(candidates[0][2])
-    apart = [np.arcsinh((each - reference) / noise, dtype=np.float32) / 2 for each in candidates]
-    return [np.arcsinh(reference)[None], *apart]
+    reference = np.where(np.isnan(candidates[which]), 0, candidates[which])
+    apart = np.arcsinh((candidates - reference) / noise, dtype=np.float32) / 2
+    return [np.arcsinh(reference)[None], apart]
 
 
 def _log_ratios(errors: list[Array]) -> list[Array]:
@@ -108,32 +128,20 @@ def _log_ratios(errors: list[Array]) -> list[Array]:
     return [part for each in logs for part in (each[:1] / 2, np.arcsinh(3 * (each[1:] - each[0])))]
 
 
-def _facts(
-    y: Array, adjusted: Array, counts: Array, periods: tuple[int, int], at: Origins, scale: Array
-) -> list[Array]:
-    """The kind of values, the length of the history, and the lead."""
+def _kind_of_values(y: Array, graininess: Array, at: Origins) -> list[Array]:
+    """How often the series is zero, negative, still, rising or blank, now and of late."""
     step = y - lag(smooth(y, [1])[0], 1)
-    flags = np.array([y == 0, y < 0, step == 0, step >= 0, step * lag(step, 1) > 0])
-    flags = np.where(at.seen, flags, np.nan)
-    facts = [*at.read(smooth(flags, [1, 0.2, 0.03]))]
-    n, h = at.read(at.seen.cumsum(axis=-1)), at.leads
-    blank = at.read(smooth(1.0 * ~at.seen, [0.05]))[0]
-    facts.append(np.array([counts / (1 + scale), 2 / n, blank]))
-    facts.append(np.log(np.minimum(n, LONGEST))[None] - 4)
-    facts.append(np.array([np.log(h) - 2, 2 / h, np.log(h / np.minimum(n, LONGEST)) / 2]))
-    for period in periods:
-        rows, has = at.in_phase(period or 1), period > 0
-        zeros = at.read(smooth(flags[0], [0.2], min(period or 1, y.shape[-1] + 1))[0], rows)
-        cycles = np.log(np.clip(n / (period or 1), 0.5, 30))
-        facts += [has * np.array([zeros, np.log(h / (period or 1)) / 2]), has * cycles[None]]
-    length = np.log(np.clip(periods[0], 1, LONGEST)) - 2
-    kind = [length, periods[0] in (5, 7), periods[0] in (4, 12, 52), periods[1] > 7 * periods[0]]
-    return [*facts, np.reshape(kind, (-1, 1, 1, 1))]
+    flags = np.array([y == 0, y < 0, step == 0, step >= 0]) + 0 * y
+    blank = at(smooth(1.0 * ~at.seen, [0.05]))
+    return [at(flags), *at(smooth(flags, [0.2, 0.025])), blank, graininess[None]]
 
 
-def _table(parts: list[Array], shape: tuple[int, ...]) -> Array:
-    """The parts as the columns of one table, with a row for each case, and 0 for the unknown."""
-    filled = [
-        np.broadcast_to(np.where(np.isnan(part), 0, part), (len(part), *shape)) for part in parts
-    ]
-    return np.concatenate(filled, dtype=np.float32).reshape(-1, np.prod(shape)).T
+def _lengths(y: Array, periods: tuple[int, int], at: Origins) -> list[Array]:
+    """The history, the lead and the seasons, each against the others, and the zeros of the phase."""
+    n, h, (short, long) = np.minimum(at.count, LONGEST), at.leads, periods
+    facts = [np.array([np.log(n) - 4, 2 / n]), np.array([np.log(h) - 2, 2 / h, np.log(h / n) / 2])]
+    for period in np.where(periods, periods, np.nan):
+        facts += [np.log(h / period)[None] / 2, np.log((at.count / period).clip(0.5, 30))[None]]
+    zeros = smooth((y == 0) + 0 * y, [0.2], min(short or 1, y.shape[-1] + 1))
+    kind = [np.log(np.clip(short, 1, LONGEST)) - 2, short in (5, 7), short in (4, 12, 52)]
+    return [*facts, at(zeros, at.in_phase(short or 1)), np.reshape(kind, (-1, 1, 1, 1))]

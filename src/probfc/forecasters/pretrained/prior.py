@@ -86,6 +86,11 @@ KINDS = {
     "blank in some phases": (0.04, 1, 1),
     "gap": (0.15, 0.01, 0.4),  # its share
 }
+YEARS = {
+    52: 52.02,
+    260: 260.9,
+    364: 365.25,
+}  # the periods that the forecaster is told, and the true
 SCALES = ("logarithmic", "counts", "floored", "saturating")
 
 
@@ -177,7 +182,7 @@ def seasons(draw: Draw) -> Array:
     for period, present in zip(draw.step.periods, draw.step.present):
         if rng.random() >= present:
             continue
-        exact = {52: 52.18, 260: 260.9, 364: 365.25}.get(period, period)
+        exact = YEARS.get(period, period)
         is_week = period == 7 * short
         season = weekend(draw, short, z) if is_week and rng.random() < 0.8 else shape(draw, exact)
         if size := draw.maybe("season drifts"):
@@ -242,9 +247,9 @@ def interventions(draw: Draw) -> Array:
         length = draw.around(3, 0.9)
         for row in draw.times(length * draw.around(10, 0.6)):
             z[row : row + 1 + rng.poisson(length)] += draw.around(size, 0.4)
-    if (size := draw.maybe("holidays")) and (year := max(draw.step.periods)) in (52, 260, 364):
+    if (size := draw.maybe("holidays")) and (year := max(draw.step.periods)) in YEARS:
         for _ in range(rng.integers(1, 4 + year // 60)):
-            since = (t + rng.integers(year)) % (year * 365.25 / 364)
+            since = (t + rng.integers(year)) % YEARS[year]
             z += size * rng.normal(-0.5) * (since < rng.geometric(0.6))
     if size := draw.maybe("lockdown"):
         z[draw.stretch(draw.around(0.05, 0.7))] -= size

@@ -51,18 +51,31 @@ def window_of(question: Question) -> Window:
     """The values that matter, laid out by the local clock. Each origin is its last observed row."""
     series, periods = question.series, periods_of(question.series)
     seen = np.flatnonzero(~np.isnan(series.values))
-    last = seen[seen.searchsorted(question.ends) - 1]
+    last = seen[(seen.searchsorted(question.ends) - 1).clip(0)]
     first = seen[seen.searchsorted(last.min() - max(MEMORY, CYCLES * max(periods)))]
     y, rows, targets = series.values[first : last.max() + 1], last - first, question.targets - first
-    if series.calendar.follows_wall(periods[0]):
-        # The hour that spring skips is a blank, and the one that autumn repeats is seen once.
-        ticks = series.calendar.at(series.start + first + np.arange(targets.max() + 1))
-        wall = series.calendar.locate_on_wall(ticks)
-        wall = np.maximum.accumulate(np.rint(wall - wall[0])).astype(int)
-        values, y = y, np.full(wall[len(y) - 1] + 1, np.nan)
-        y[wall[: len(values)][~np.isnan(values)]] = values[~np.isnan(values)]
-        rows, targets = wall[rows], wall[targets]
+    if (place := _places(series, first, targets.max() + 1, len(y) - 1, periods[0])) is not None:
+        values, seen, y = y, ~np.isnan(y), np.full(place[len(y) - 1] + 1, np.nan)
+        y[place[: len(values)][seen]] = values[seen]
+        rows, targets = place[rows], place[targets]
     return Window(y, question.counts, periods, rows, np.maximum(targets - rows[:, None], 1))
+
+
+def _places(series: Series, first: int, count: int, last: int, period: int) -> Array | None:
+    """Where the rows from `first` lie on a grid whose cycles are all one `period` long.
+
+    The hour that spring skips becomes a blank. The hour that autumn repeats is seen once, and so is
+    the week by which years of 52 weeks have fallen behind. None means that no row moves.
+    """
+    if series.calendar.follows_wall(period):
+        ticks = series.calendar.at(series.start + first + np.arange(count))
+        place = series.calendar.locate_on_wall(ticks)
+    elif period and series.seasons[0] != period:
+        place = (np.arange(count) - last) * period / series.seasons[0]
+    else:
+        return None
+    place = np.maximum.accumulate(np.rint(place - place[last])).astype(int)
+    return place - place[0]
 
 
 def stacks_of(questions: Sequence[Question]) -> Iterator[tuple[list[int], Cases]]:

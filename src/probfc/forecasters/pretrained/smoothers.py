@@ -22,12 +22,12 @@ from probfc.forecasters.pretrained.smoothing import (
     smooth,
 )
 
-LEVEL_RATES = (1, 0.55, 0.3, 0.15, 0.07, 0.03, 0.008)
-DRIFT_RATES = (0.5, 0.15, 0.03, 0.003)  # of the mean step
-LINE_RATES = (0.3, 0.12, 0.04, 0.008)  # of a discounted least-squares line
-SEASON_RATES = (1, 0.5, 0.2, 0.05)  # for each cycle
-ERROR_RATES = (0.2, 0.04, 0.008)
-MEDIAN_WIDTHS = (3, 7, 21, 63)
+LEVEL_RATES = (1, 0.5, 0.25, 0.1, 0.03, 0.008)
+DRIFT_RATES = (0.4, 0.07, 0.004)  # of the mean step
+LINE_RATES = (0.2, 0.05, 0.01)  # of a discounted least-squares line
+SEASON_RATES = (1, 0.45, 0.2, 0.06)  # for each cycle
+ERROR_RATES = (0.12, 0.015)
+RECENT = 48  # values, over which medians and extremes are taken
 CYCLES = 7  # over which the median of a phase is taken
 MOST_GROWTH = 4  # the factor by which a multiplicative season may have grown
 
@@ -40,23 +40,32 @@ class Origins:
     rows: Array  # (series, origins, 1): the last row that each forecast may read
     leads: Array  # (series, origins, leads): how many steps later its targets lie
 
-    def read(self, x: Array, rows: Array | None = None) -> Array:
-        """`x`, of shape (..., series, time), at these rows or the origins. Before row 0, NaN."""
-        rows = self.rows if rows is None else rows
-        series, time = self.seen.shape
-        flat = np.arange(series).reshape(-1, *[1] * (rows.ndim - 1)) * time + rows.clip(0)
-        return np.where(rows < 0, np.nan, x.reshape(*x.shape[:-2], -1).take(flat, axis=-1))
+    def __call__(self, x: Array, rows: Array | None = None) -> Array:
+        """`x`, of shape (..., series, time), at the origins or at these rows. Before row 0, NaN."""
+        flat = x.reshape(*x.shape[:-2], -1)
+        if rows is None:
+            return flat.take(self._starts + self.rows, axis=-1)
+        starts = self._starts.reshape(-1, *[1] * (rows.ndim - 1))
+        return np.where(rows < 0, np.nan, flat.take(starts + rows, axis=-1, mode="clip"))
 
     def in_phase(self, period: int, later: int = 0) -> Array:
         """The last row up to each origin in the phase of its target, or of a `later` row."""
         return self.rows - -(self.leads + later) % period
 
     @cached_property
+    def count(self) -> Array:
+        """How many values each origin has seen."""
+        return self(self.seen.cumsum(axis=-1))
+
+    @cached_property
     def recent(self) -> Array:
         """The rows of the latest values, newest first, on a new last axis. Blanks are skipped."""
-        rank = self.read(self.seen.cumsum(axis=-1))[..., None] - 1 - np.arange(MEDIAN_WIDTHS[-1])
-        rows = self.read(np.argsort(~self.seen, kind="stable"), rank.astype(int))
-        return np.where(rank < 0, -1, rows).astype(int)
+        rank = self.count[..., None] - 1 - np.arange(RECENT)
+        return np.where(rank < 0, -1, self(np.argsort(~self.seen, stable=True), rank)).astype(int)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.arange(0, self.seen.size, self.seen.shape[1])[:, None, None]
 
 
 class Bank(NamedTuple):
@@ -71,38 +80,34 @@ class Bank(NamedTuple):
 def level_and_trend(x: Array, at: Origins) -> Bank:
     """The smoothers that know no season. `x` stacks a series on its seasonally adjusted self."""
     levels = smooth(x, LEVEL_RATES)
-    step = x - lag(levels[0], 1)
-    drifts = smooth(step, DRIFT_RATES)
-    lines, slopes = _lines(x)
+    steps = x - lag(levels[0], 1)
+    drifts = smooth(steps, DRIFT_RATES)
+    heights, slopes = _lines(x)
 
-    misses = [x - lag(levels[i], 1) for i in (0, 2, 4, 6)]
-    misses += [x - lag(levels[i], lead) for i in (0, 3) for lead in (4, 16)]
-    misses += [step - lag(drifts[i], 1) for i in (0, 2)] + [x - lag(lines[1] + 4 * slopes[1], 4)]
-    misses = np.abs(misses)
-    errors = [_merged(each) for each in at.read(smooth(misses, ERROR_RATES))]
-    latest, steps, missed = (at.read(each, at.recent) for each in (x, step, misses[1]))
-    typical = [median(np.abs(steps[..., :21])), median(missed), np.fmax.reduce(missed, axis=-1)]
-    errors.append(np.concatenate([*typical, missed[..., 0]]))
+    misses = [x - lag(levels[i], lead) for i, lead in [(0, 1), (2, 1), (4, 1), (0, 5), (3, 16)]]
+    misses += [steps - lag(drifts[0], 1), x - lag(heights[1] + 5 * slopes[1], 5)]
+    errors = [*at(smooth(np.abs(misses), ERROR_RATES))]
+    latest, stepped, missed = at(np.array([x, steps, np.abs(misses[1])]), at.recent)
+    typical = median(np.array([missed, np.abs(stepped)]))
+    errors.append(np.array([*typical, np.fmax.reduce(missed, axis=-1), missed[..., 0]]))
 
-    heights = [at.read(each) for each in (levels, lines, smooth(moving_median(x), [0.1]))]
-    heights.append(np.array([median(latest[..., :width]) for width in MEDIAN_WIDTHS]))
-    drift, slope, h = at.read(drifts), at.read(slopes), at.leads
+    robust = np.array([median(latest[..., :width]) for width in (3, 9, RECENT)])
+    drift, slope, h = at(drifts), at(slopes), at.leads
     trends = [drift * _damped(h, DRIFT_RATES), slope * _damped(h, LINE_RATES)]
-    trends.append(
-        np.array([drift[1] * h, slope[2] * h, median(steps[..., :15]) * h / (1 + h / 40)])
-    )
-    trends.append(_compounded(heights[0][0], np.array([drift[0], slope[1]]), h / (1 + h / 60)))
-    return Bank([*map(_merged, heights)], [*map(_merged, trends)], [], errors)
+    trends.append(np.array([drift[1], slope[0], median(stepped[..., :15])]) * h / (1 + h / 100))
+    trends.append(_compounded(latest[..., 0], drift[:2], h / (1 + h / 60)))
+    bank = [at(levels), at(heights), robust], trends, [], errors
+    return Bank(*([each.reshape(-1, *each.shape[2:]) for each in part] for part in bank))
 
 
 def _lines(x: Array) -> tuple[Array, Array]:
     """The height and slope of lines fitted with discounted weights, as in Brown's method."""
-    t = np.where(np.isnan(x), np.nan, np.arange(x.shape[-1]))
-    mean_t, mean_x, mean_tt, mean_tx = smooth(np.array([t, x, t * t, t * x]), LINE_RATES).swapaxes(
-        0, 1
-    )
+    now = np.arange(x.shape[-1])
+    t = now + 0 * x  # blank where x is
+    means = smooth(np.array([t, x, t * t, t * x]), LINE_RATES)
+    mean_t, mean_x, mean_tt, mean_tx = means.swapaxes(0, 1)
     slopes = (mean_tx - mean_t * mean_x) / (mean_tt - mean_t**2 + 1e-3)  # one value has no slope
-    return mean_x + slopes * (np.arange(x.shape[-1]) - mean_t), slopes
+    return mean_x + slopes * (now - mean_t), slopes
 
 
 def _damped(leads: Array, rates: tuple[float, ...]) -> Array:
@@ -119,47 +124,46 @@ def _compounded(level: Array, slope: Array, steps: Array) -> Array:
 def seasonal(y: Array, period: int, shorter: int, at: Origins) -> tuple[Bank, Array]:
     """The smoothers of one season, and `y` less that season. `shorter` is a period within it."""
     trend, size = _cycle_means(y, period)
-    rest, width = y - trend, max(shorter * max(round(period / shorter / 14), 1) | 1, 3)
-    profiles = smooth(rest, SEASON_RATES, period)
-    robust = moving_median(profiles[0], period)
-    blurred = moving_average(profiles[[0, 2]], width)  # over neighbouring phases; it runs late
-    sizes = smooth(size + 0 * y, SEASON_RATES[1:3], period)
+    profiles = smooth(y - trend, SEASON_RATES, period)
+    profiles = np.array([*profiles, moving_median(profiles[0], period)])
+    sizes = smooth(size + 0 * y, SEASON_RATES[2:3], period)[0]  # that the third profile was seen at
+    # An average over neighbouring phases suits a long, smooth season. It runs half its width late.
+    width = max(shorter * max(round(period / shorter / 14), 1) | 1, 3)
+    blurred, late = moving_average(profiles[2], width), min(width // 2, period - 1)
 
-    def terms(profiles: Array, robust: Array, blurred: Array, then: Array, now: Array) -> Array:
-        growth = np.minimum(now, MOST_GROWTH * then) / np.where(then > 0, then, 1)
-        return np.array([*profiles, *profiles[1:3] * growth, robust, blurred[1]])
-
-    # Each seasonal term as it was foreseen a cycle earlier, and as it is now for the target.
-    late = min(width // 2, period - 1)
-    waves = lag(blurred, period - late)
-    past = terms(
-        lag(profiles, period), lag(robust, period), waves, lag(sizes, period), lag(size, 1)
+    # Each seasonal term as it was foreseen for each row, and as it is now for the target.
+    rows = at.in_phase(period)
+    past = _terms(
+        lag(profiles, period), lag(blurred, period - late), lag(sizes, period), lag(size, 1)
     )
-    rows, waves_ahead = at.in_phase(period), at.read(blurred, at.in_phase(period, late))
-    ahead = [at.read(profiles, rows), at.read(robust, rows), waves_ahead, at.read(sizes, rows)]
-    cycles = at.read(rest, rows[..., None] - period * np.arange(CYCLES))
+    ahead = _terms(
+        at(profiles, rows), at(blurred, at.in_phase(period, late)), at(sizes, rows), at(size)
+    )
+    cycles = at(y - trend, rows[..., None] - period * np.arange(CYCLES))
     middle = median(cycles)
-    seasons = [terms(*ahead, at.read(size)), np.array([middle, cycles[..., 1]])]
 
     adjusted = y - np.array([0 * past[0], *past])  # the first has no season, on the same rows
     levels = smooth(adjusted, [0.25])[0]
-    misses = np.abs(adjusted - lag(levels, 1))
-    errors = [*at.read(smooth(misses, [1 / max(period, 12), 0.25 / max(2 * period, 30)]))]
-    errors.append(at.read(smooth(np.abs(adjusted - trend), [1 / max(2 * period, 30)])[0]))
-    in_phase = at.read(
-        smooth(np.array([misses[3], np.abs(adjusted[3] - trend)]), [0.2], period), rows
-    )
-    errors.append(np.array([*in_phase[0], median(np.abs(cycles - middle[..., None]))]))
+    near, far = np.abs(adjusted - lag(levels, 1)), np.abs(adjusted - trend)
+    errors = [*at(smooth(np.array([near, far]), [0.5 / max(period, 12)])[0])]
+    in_phase = at(smooth(np.array([near[3], far[3]]), [0.2], period)[0], rows)
+    errors.append(np.array([*in_phase, median(np.abs(cycles - middle[..., None]))]))
 
-    heights = [at.read(trend[None]), at.read(trend[None], rows), at.read(levels[[1, 4, 6, 7, 8]])]
-    heights.append(at.read(adjusted[[1, 2, 4, 5, 8]]))
-    last_cycle = at.read(trend) - at.read(trend, at.rows - period)
-    trends = [waves_ahead - at.read(waves), (last_cycle * at.leads / (period + at.leads / 4))[None]]
+    heights = [at(trend[None]), at(levels[[1, 4, 5, 6, 7]]), at(adjusted[[1, 2, 4, 6]])]
+    last_cycle = at(trend) - at(trend, at.rows - period)
+    changes = [ahead[-1] - at(past[-1]), at(trend, rows) - at(trend)]
+    trends = [np.array([*changes, last_cycle * at.leads / (period + at.leads / 4)])]
 
     # Until a cycle is whole, its mean would come from rows after the origin.
     unknown = np.where(at.rows < period - 1, np.nan, 0)
-    bank = Bank(*([each + unknown for each in part] for part in (heights, trends, seasons, errors)))
-    return bank, adjusted[3]
+    bank = heights, trends, [np.array([*ahead, middle, cycles[..., 1]])], errors
+    return Bank(*([each + unknown for each in part] for part in bank)), adjusted[3]
+
+
+def _terms(profiles: Array, blurred: Array, size_then: Array, size_now: Array) -> Array:
+    """The additive seasonal terms, a multiplicative one that grows with the series, and a blur."""
+    growth = np.minimum(size_now, MOST_GROWTH * size_then) / np.where(size_then > 0, size_then, 1)
+    return np.array([*profiles, profiles[2] * growth, blurred])
 
 
 def _cycle_means(y: Array, period: int) -> Array:
@@ -168,8 +172,3 @@ def _cycle_means(y: Array, period: int) -> Array:
     means = moving_average(np.array([filled, np.abs(filled)]), period)
     means[..., : period - 1] = means[..., :period][..., -1:]
     return means
-
-
-def _merged(x: Array) -> Array:
-    """The candidates for the series and for its adjusted self, on one axis."""
-    return x.reshape(-1, *x.shape[2:])
