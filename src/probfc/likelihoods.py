@@ -5,23 +5,33 @@ in `gp/laplace.py`, needs only log p(y | f) and its first three derivatives in f
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import betaln, expit, log_expit, logit, ndtr, softmax
 
 from probfc._checks import Array, as_positive, refuse_where
 from probfc.distributions import Distribution, Mixture, Normal, Parametric, Samples
+from probfc.distributions.negative_binomial_lognormal import (
+    NegativeBinomialLogNormal,
+    log_negative_binomial,
+    negative_binomial_draws,
+)
 from probfc.distributions.poisson_lognormal import PoissonLogNormal, log_poisson, poisson_draws
 from probfc.kernels.parameters import Free, Guess, Parameter, show_given
-from probfc.kernels.starts import Scales
+from probfc.kernels.scales import Scales
 
-__all__ = ["Bernoulli", "Likelihood", "Poisson", "StudentT"]
+__all__ = ["Bernoulli", "Likelihood", "NegativeBinomial", "Poisson", "StudentT"]
 
 DRAWS = 2000  # that stand for a predictive distribution without a formula
 FAR = 6  # typical distances from the median, beyond which a value may be an outlier
+
+
+class Default(float):
+    """A number that nobody chose, and that a fit may therefore change."""
 
 
 class Likelihood(ABC):
@@ -225,6 +235,10 @@ class Likelihood(ABC):
         """The rough values of f to learn from: more than one set, if the outcomes leave it open."""
         return [self.rough_latent(y)]
 
+    def _revised(self, y: Array, f: Array) -> "Likelihood":
+        """The likelihood to learn again with, if the fit f shows that this one will not do."""
+        return self
+
     def _outcomes(self, latent: Normal) -> Distribution:
         """`predictive`, with paths: draw a whole function, and then each outcome given it."""
         outcomes = self.predictive(latent.mu, latent.sigma)
@@ -237,8 +251,9 @@ class Likelihood(ABC):
     def _parameters(self) -> dict[str, Parameter]:
         return {name: getattr(self, name) for name in self.learnable}
 
-    def _with_values(self: Any, values: Any) -> "Likelihood":
-        return replace(self, **dict(zip(self.learnable, values))) if self.learnable else self
+    def _with_values(self, values: Iterable[float]) -> Self:
+        changes = dict(zip(self.learnable, values))
+        return replace(self, **changes) if changes else self  # type: ignore[type-var]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(show_given(self._parameters()))})"
@@ -253,8 +268,8 @@ class StudentT(Likelihood):
     Parameters
     ----------
     df : float, Free or None
-        The degrees of freedom. Up to 1 / (df + 1) of the outcomes may be wild. With
-        None, it is learned.
+        The degrees of freedom. Fewer than 1 / (df + 1) of the outcomes may be wild. By default it
+        is 4, and is lowered, as far as 1, if more than a tenth are wild. With None, it is learned.
     scale : float or Free, optional
         The scale of the noise, in the units of y. Left out, it is learned.
 
@@ -273,15 +288,13 @@ class StudentT(Likelihood):
     True
     """
 
-    df: Parameter = 4.0
+    df: Parameter = Default(4)
     scale: Parameter = None
 
     learnable = ("df", "scale")
 
     def __post_init__(self) -> None:
-        for name, value in self._parameters().items():
-            if not isinstance(value, Free | None):
-                object.__setattr__(self, name, as_positive(value, name))
+        _check_parameters(self)
 
     def log_density(self, y: Array, f: Array) -> Array:
         df, z = self.df, (y - f) / self.scale
@@ -301,11 +314,16 @@ class StudentT(Likelihood):
         return f + self.scale * rng.standard_t(self.df, f.shape)
 
     def _readings(self, y: Array) -> list[Array]:
-        median = np.median(y)
-        distances = np.abs(y - median)[y != median]
-        reach = FAR * np.median(distances) if len(distances) else 0
-        tamed = np.clip(y, median - reach, median + reach)
+        tamed = _tamed(y)
         return [y] if np.array_equal(tamed, y) else [tamed, y]
+
+    def _revised(self, y: Array, f: Array) -> Likelihood:
+        # The scale breaks down when 1 / (df + 1) of the outcomes are wild. Keep to half of that.
+        wild = float(np.mean(_tamed(y - f) != y - f))
+        may_change = isinstance(self.df, Default) and not isinstance(self.scale, float)
+        if may_change and wild > 1 / (2 * (self.df + 1)):
+            return replace(self, df=max(1 / (2 * wild) - 1, 1.0))
+        return self
 
     def guesses(self, scales: Scales) -> tuple[Guess, ...]:
         return Guess((4.0,), 1, 100), scales.noise()
@@ -346,7 +364,7 @@ class Poisson(Likelihood):
         return poisson_draws(f, rng)
 
     def check(self, y: Array) -> None:
-        refuse_where((y < 0) | (y % 1 > 0), y, "y", "Poisson() takes counts: 0, 1, 2, ...")
+        refuse_where((y < 0) | (y % 1 > 0), y, "y", f"{self!r} takes counts: 0, 1, 2, ...")
 
     def rough_latent(self, y: Array) -> Array:
         return np.log(y + min(_mean_count(y), 1) / 2)
@@ -357,8 +375,61 @@ class Poisson(Likelihood):
         variance_of_f = np.log1p(max(y.var() - mean, 0) / mean**2)
         return float(np.log(mean) - variance_of_f / 2)
 
-    def predictive(self, mu: Array, sigma: Array) -> PoissonLogNormal:
+    def predictive(self, mu: Array, sigma: Array) -> Distribution:
         return PoissonLogNormal(mu, sigma)
+
+
+@dataclass(frozen=True, repr=False)
+class NegativeBinomial(Poisson):
+    """Counts that vary more than Poisson's: with the mean m = exp f, Var y = m + dispersion m².
+
+    Each count is Poisson, at a rate that is m times a gamma variable of its own, with mean 1.
+
+    Parameters
+    ----------
+    dispersion : float or Free, optional
+        The variance of that gamma variable. Near 0 the counts are Poisson. Left out, it is learned.
+
+    References
+    ----------
+    Lawless (1987), "Negative binomial and mixed Poisson regression".
+
+    Examples
+    --------
+    >>> import probfc as pf
+    >>> y = np.random.default_rng(0).negative_binomial(2, 0.1, 300)
+    >>> posterior = pf.GP(pf.kernels.RBF(), likelihood=NegativeBinomial()).fit(range(300), y)
+    >>> round(posterior.likelihood.dispersion, 1)
+    0.5
+    """
+
+    dispersion: Parameter = None
+
+    learnable = ("dispersion",)
+
+    def __post_init__(self) -> None:
+        _check_parameters(self)
+
+    def log_density(self, y: Array, f: Array) -> Array:
+        return log_negative_binomial(y, f, 1 / self.dispersion)
+
+    def derivatives(self, y: Array, f: Array) -> tuple[Array, Array, Array]:
+        r = 1 / self.dispersion
+        p, q = expit(f - np.log(r)), expit(np.log(r) - f)
+        return y * q - r * p, -(y + r) * p * q, -(y + r) * p * q * (q - p)
+
+    def sample(self, f: Array, rng: np.random.Generator) -> Array:
+        return negative_binomial_draws(f, 1 / self.dispersion, rng)
+
+    def level(self, y: Array) -> float:
+        return float(np.log(_mean_count(y)))
+
+    def guesses(self, scales: Scales) -> tuple[Guess, ...]:
+        # It is about the variance of the log counts around the curve.
+        return (Guess((max(scales.noise().starts[0] ** 2, 1e-4),), 1e-6, 1e3),)
+
+    def predictive(self, mu: Array, sigma: Array) -> Distribution:
+        return NegativeBinomialLogNormal(mu, sigma, self.dispersion)
 
 
 class Bernoulli(Likelihood):
@@ -408,6 +479,20 @@ class Bernoulli(Likelihood):
         over_f = np.vecdot(expit(mu + sigma * t), softmax(-(t**2) / 2))
         over_noise = np.vecdot(ndtr((mu + t) / np.maximum(sigma, 1)), expit(t) * expit(-t) / 2)
         return Parametric(bernoulli(np.minimum(np.where(sigma[:, 0] < 1, over_f, over_noise), 1)))
+
+
+def _tamed(values: Array) -> Array:
+    """The values, with those that are far from their median drawn in."""
+    median = np.median(values)
+    distances = np.abs(values - median)[values != median]
+    reach = FAR * np.median(distances) if len(distances) else 0
+    return np.clip(values, median - reach, median + reach)
+
+
+def _check_parameters(likelihood: Likelihood) -> None:
+    for name, value in likelihood._parameters().items():
+        if not isinstance(value, Free | Default | None):
+            object.__setattr__(likelihood, name, as_positive(value, name))
 
 
 def _mean_count(y: Array) -> float:

@@ -39,7 +39,8 @@ from probfc.gp.solvers.solver import Data
 from probfc.gp.solvers.sparse import Sparse
 from probfc.kernels import RBF, Constant, Kernel
 from probfc.kernels.parameters import Guess
-from probfc.kernels.starts import Scales
+from probfc.kernels.scales import Scales
+from probfc.kernels.starts import with_guesses
 from probfc.regression.estimator import Regressor
 
 EXACT_ROWS, INDUCING = 400, 128  # the default solver is exact up to so many rows, then sparse
@@ -225,7 +226,7 @@ class DeepKernelGP(Regressor):
         net = random_network((x.shape[1], *self.hidden, self.features), rng)
         z = net(x)[0]
         scales = Scales(z[count:], training.y, size=1.0)
-        kernel = (self.kernel or RBF()).with_guesses(scales)
+        kernel = with_guesses((self.kernel or RBF())._for_inputs(scales.x), scales)
         solver = self.solver or (Cholesky() if len(rows) <= EXACT_ROWS else Sparse(INDUCING))
         search = Search(kernel, (scales.noise(),), training, solver.prepare(kernel, z), progress)
         net, point = learn(net, search, held_out, rng)

@@ -82,8 +82,10 @@ class ExactGP:
         alpha = self.alpha.reshape(len(self.L), -1)
         columns = alpha.shape[1]
         K_inverse = cho_inverse(self.L)
-        # ½ ααᵀ − ½ K⁻¹ for each column, written over K⁻¹
-        return blas.dgemm(1 / 2, alpha, alpha.T, -columns / 2, K_inverse, overwrite_c=True)
+        # (alpha @ alpha.T - columns * K_inverse) / 2, written over K⁻¹ to save two n × n matrices
+        return blas.dgemm(
+            alpha=1 / 2, a=alpha, b=alpha.T, beta=-columns / 2, c=K_inverse, overwrite_c=True
+        )
 
     def extended(self, K_star: Array, K_star_star: Array, y: Array) -> "ExactGP":
         """The GP after m more measurements y, whose noise is in K**, at O(n²) each.

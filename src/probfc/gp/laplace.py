@@ -152,7 +152,8 @@ class LaplaceGP:
             u = lu_solve(lu_factor(np.eye(len(K)) - curvature[:, None] * whole_K), s2)
         # ½ (a aᵀ − R) is explicit (line 12), ½ (u aᵀ + a uᵀ) implicit (lines 13 to 15).
         left, right = np.array([a + u, a]), np.array([a, u])
-        by_K = blas.dgemm(1 / 2, left.T, right, -1 / 2, R, overwrite_c=True)
+        # (left.T @ right - R) / 2, written over R
+        by_K = blas.dgemm(alpha=1 / 2, a=left.T, b=right, beta=-1 / 2, c=R, overwrite_c=True)
         return by_K, self._likelihood_gradient(by_W, _times(K, u))
 
     def _likelihood_gradient(self, by_W: Array, by_slope: Array) -> list[float]:

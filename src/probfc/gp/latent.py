@@ -4,6 +4,8 @@
 outcome, the likelihood is averaged over that normal.
 """
 
+from functools import reduce
+from operator import add
 from typing import NoReturn, Self
 
 import numpy as np
@@ -11,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from probfc._checks import Columns, Seed, as_vector
 from probfc.distributions import Distribution
-from probfc.gp._observations import PriorMean, observed_rows
+from probfc.gp._observations import Function, PriorMean, observed_rows, prior_mean
 from probfc.gp.learning.latent import learn_latent
+from probfc.gp.learning.outputs import with_levels
 from probfc.gp.posterior import Posterior
 from probfc.gp.solvers.laplace import Laplace, LaplaceSolution
 from probfc.gp.solvers.solver import Data
@@ -21,18 +24,29 @@ from probfc.likelihoods import Likelihood
 
 
 def fit_latent(
-    kernel: Kernel, likelihood: Likelihood, mean: object, x: ArrayLike, y: ArrayLike, progress: bool
+    kernel: Kernel,
+    likelihood: Likelihood,
+    given_mean: float | Function | None,
+    x: ArrayLike,
+    y: ArrayLike,
+    progress: bool,
 ) -> "LatentPosterior":
     """`GP.fit` under a likelihood: learn by the approximate marginal likelihood, and condition."""
     columns, data = Columns.of(x), _possible_rows(x, y, likelihood)
-    prior_mean = PriorMean(likelihood.level(data.y) if mean is None else mean, np.ndim(x) < 2)
-    solver = Laplace(likelihood, prior_mean).prepare(kernel, data.x)
-    return LatentPosterior(learn_latent(kernel, solver, data, progress), data, prior_mean, columns)
+    kernel = kernel._for_inputs(data.x)
+    mean = prior_mean(given_mean, likelihood.level, kernel, data, np.ndim(x) < 2)
+    solver = Laplace(likelihood, mean).prepare(kernel, data.x)
+    solution = learn_latent(kernel, solver, data, progress)
+    if mean.is_by_output:  # the kernel ends in their levels, which now move into the mean
+        mean = with_levels(mean, solution, data.x)
+        kernel = reduce(add, solution.kernel.summands[:-1])
+        solution = Laplace(solution.q.likelihood, mean).solve(kernel, data)
+    return LatentPosterior(solution, data, mean, columns)
 
 
 def _possible_rows(x: ArrayLike, y: ArrayLike, likelihood: Likelihood) -> Data:
     likelihood.check(as_vector(y, "y", missing=True))  # before rows are dropped, for the position
-    return observed_rows(x, y, 0.0)
+    return observed_rows(x, y)
 
 
 class LatentPosterior(Posterior):

@@ -169,7 +169,7 @@ class Marginalized:
     def __repr__(self) -> str:
         kernels = [member.kernel.parameters() for member in self.members]
         draws = [(named[0][0], [value for _, value in named]) for named in zip(*kernels)]
-        if np.ndim(self.members[0].noise_std) == 0:
+        if isinstance(self.members[0].noise_std, float):
             draws.append(("noise_std", [member.noise_std for member in self.members]))
         lines = [
             "{}: {:.4g} ({:.4g} to {:.4g})".format(name, *np.quantile(values, [0.5, 0.05, 0.95]))

@@ -5,27 +5,35 @@ what was left out, and then conditions that normal on the data. With a likelihoo
 the normal noise, `latent.py` takes over.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, Columns, as_features, as_number
 from probfc.distributions import Normal
-from probfc.gp._observations import PriorMean, as_noise, observed_rows, typical_size
+from probfc.gp._observations import (
+    Function,
+    Noise,
+    PriorMean,
+    as_noise,
+    observed_rows,
+    prior_mean,
+    typical_size,
+)
+from probfc.gp.heteroscedastic import fit_heteroscedastic
 from probfc.gp.latent import fit_latent
 from probfc.gp.learning.large import learn
-from probfc.gp.learning.search import Search
+from probfc.gp.learning.outputs import learn_with_levels, normal_search
 from probfc.gp.posterior import Posterior, joint_normal
 from probfc.gp.solvers.cholesky import Cholesky
 from probfc.gp.solvers.kalman.solver import Kalman
 from probfc.gp.solvers.solver import Solver
 from probfc.kernels import Free, Kernel
-from probfc.kernels.parameters import Guess, show_given
-from probfc.kernels.starts import Scales
+from probfc.kernels.parameters import show_given
+from probfc.kernels.scales import Scales
+from probfc.kernels.starts import with_guesses
 from probfc.kernels.state_space import FORMS, NoStateSpace, observation_vector
 from probfc.likelihoods import Likelihood
 from probfc.regression.estimator import Regressor
@@ -39,12 +47,14 @@ class GP(Regressor):
     ----------
     kernel : Kernel
         The covariance of the function. Parameters that it leaves out are learned.
-    noise_std : float, array or Free, optional
-        The standard deviation of the noise, for all observations or, if it is heteroscedastic,
-        for each. Left out, it is learned.
+    noise_std : float, array, function of x, Free or Kernel, optional
+        The standard deviation of the noise: for all observations, for each, or as a function.
+        Left out, it is learned, with `Coregion` for each output. A kernel learns noise that varies
+        (heteroscedastic noise): its logarithm is a second GP, with that kernel.
     mean : float or function of x, optional
-        The prior mean. Left out, it is the mean of the training targets. With a likelihood it is
-        on the latent scale, such as a log rate, and left out it is the likelihood's `level`.
+        The prior mean. Left out, it is the mean of the training targets, or with `Coregion` a
+        level for each output. With a likelihood it is on the latent scale, such as a log rate,
+        and left out it is the likelihood's `level`.
     solver : Solver, optional
         Left out, the fastest exact solver for this kernel and data.
     likelihood : Likelihood, optional
@@ -65,8 +75,8 @@ class GP(Regressor):
     """
 
     kernel: Kernel
-    noise_std: Any = None
-    mean: float | Callable[[Any], ArrayLike] | None = None
+    noise_std: Noise | Free | Kernel | None = None
+    mean: float | Function | None = None
     solver: Solver | None = None
     likelihood: Likelihood | None = None
 
@@ -83,6 +93,11 @@ class GP(Regressor):
             object.__setattr__(self, "mean", as_number(self.mean, "mean"))
         if self.likelihood is not None:
             self._check_likelihood()
+        if isinstance(self.noise_std, Kernel) and not isinstance(self.solver, Cholesky | None):
+            raise ValueError(
+                f"solver={self.solver!r} cannot learn noise that varies; leave the solver out. On "
+                "many rows, fit some of them so, and pass that fit's noise_std with this solver"
+            )
 
     def _check_likelihood(self) -> None:
         if not isinstance(self.likelihood, Likelihood):
@@ -149,22 +164,35 @@ class GP(Regressor):
         """
         if self.likelihood is not None:
             return fit_latent(self.kernel, self.likelihood, self.mean, x, y, progress)
-        columns = Columns.of(x)
-        learns_noise = isinstance(self.noise_std, Free | None)
-        data = observed_rows(x, y, 0.0 if learns_noise else self.noise_std)
-        mean = PriorMean.of(self.mean, data.y, flat=np.ndim(x) < 2)
-        residuals = data.y - mean(data.x)
-        scales = Scales(data.x, residuals, typical_size(residuals, data.y))
-        data = data._replace(y=residuals)
+        given = self.noise_std
+        if isinstance(given, Kernel):
+            return fit_heteroscedastic(partial(self._fit_with, x, y, progress), given, progress)
+        return self._fit_with(x, y, progress, given)
 
-        kernel, noise_std, search = self.kernel.with_guesses(scales), self.noise_std, None
-        if learns_noise or any(isinstance(value, Guess) for _, value in kernel.parameters()):
-            noise = scales.noise().steered(noise_std)
-            solver = self._solver_for(kernel.with_defaults(), data.x)
-            search = Search(kernel, (noise,), data, solver, progress)
+    def _fit_with(
+        self, x: ArrayLike, y: ArrayLike, progress: bool, noise_std: Noise | Free | None
+    ) -> Posterior:
+        """`fit` under normal noise of this size."""
+        columns, flat = Columns.of(x), np.ndim(x) < 2
+        data = observed_rows(x, y, 0.0 if isinstance(noise_std, Free | None) else noise_std, flat)
+        kernel = self.kernel._for_inputs(data.x)
+        mean = prior_mean(self.mean, np.mean, kernel, data, flat)
+        size = typical_size(data.y - mean(data.x), data.y)
+        data = data._replace(y=data.y - mean(data.x))
+        is_fixed = all(isinstance(value, float) for _, value in kernel.parameters())
+        if is_fixed and not (isinstance(noise_std, Free | None) or mean.is_by_output):
+            return Posterior(kernel, noise_std, data, mean, columns, self._solver_for)
+
+        scales = Scales(data.x, data.y, size, output=kernel._output(data.x))
+        kernel = with_guesses(kernel, scales)
+        solver = self._solver_for(kernel.with_defaults(), data.x)
+        search = normal_search(kernel, noise_std, scales, data, solver, progress)
+        if mean.is_by_output:
+            search, best, mean = learn_with_levels(search, scales, mean)
+        else:
             best = learn(search)
-            (kernel, data), (noise_std,) = search.problem(best), search.at(best)[1]
-        return Posterior(kernel, noise_std, data, mean, columns, self._solver_for, search)
+        (kernel, data), noise = search.problem(best), search.noise_std(best)
+        return Posterior(kernel, noise, data, mean, columns, self._solver_for, search)
 
     def _solver_for(self, kernel: Kernel, x: Array) -> Solver:
         """The solver that was named, or the faster exact one: never an approximation unasked."""
@@ -172,9 +200,9 @@ class GP(Regressor):
         return solver.prepare(kernel, x)
 
     def __repr__(self) -> str:
-        per_row = isinstance(self.noise_std, np.ndarray)
-        noise = [f"noise_std=<{len(self.noise_std)} values>"] if per_row else []
-        given = {"noise_std": None if per_row else self.noise_std, "mean": self.mean}
+        noise, given = list[str](), {"noise_std": self.noise_std, "mean": self.mean}
+        if isinstance(self.noise_std, np.ndarray):
+            noise, given["noise_std"] = [f"noise_std=<{len(self.noise_std)} values>"], None
         options = noise + show_given(given | {"solver": self.solver, "likelihood": self.likelihood})
         return f"GP({', '.join([repr(self.kernel), *options])})"
 

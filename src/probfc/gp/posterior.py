@@ -16,7 +16,7 @@ from probfc._checks import Array, Columns, Seed, as_count, as_generator
 from probfc._linalg import product, square_root
 from probfc._run import require_memory
 from probfc.distributions import Normal
-from probfc.gp._observations import PriorMean, as_noise, noise_variances, observed_rows
+from probfc.gp._observations import Noise, PriorMean, as_noise, noise_variances, observed_rows
 from probfc.gp.learning.hmc import draw
 from probfc.gp.learning.search import Search
 from probfc.gp.marginalized import Marginalized
@@ -32,8 +32,9 @@ class Posterior:
     ----------
     kernel : Kernel
         The covariance of the function, with its learned values.
-    noise_std : float or array
-        The standard deviation of the noise, learned or as given.
+    noise_std : float, array or function
+        The standard deviation of the noise, learned or as given. It is a function of x if it
+        varies, or if each output has its own.
     data : Data
         The observed rows, less the prior mean.
     mean : PriorMean
@@ -49,7 +50,7 @@ class Posterior:
     ----------
     kernel : Kernel
         As above.
-    noise_std : float or array
+    noise_std : float, array or function
         As above.
     solver : Solver
         The solver that was used. Its `likelihood` says whether `log_marginal_likelihood` is
@@ -67,7 +68,7 @@ class Posterior:
     def __init__(
         self,
         kernel: Kernel,
-        noise_std: float | Array,
+        noise_std: Noise,
         data: Data,
         mean: PriorMean,
         columns: Columns,
@@ -125,7 +126,7 @@ class Posterior:
         array([0.66, 1.12])
         """
         features = self._columns.read(x)
-        noise = noise_variances(self._new_noise(noise_std), np.ones(len(features), bool))
+        noise = noise_variances(self._new_noise(noise_std), features, self._mean.flat)
         return self._normal(features, None, self._mean(features), noise)
 
     def components(self, x: ArrayLike) -> list[Normal]:
@@ -258,8 +259,8 @@ class Posterior:
         new = copy.copy(self)
         new.noise_std = self._new_noise(noise_std)
         if self._search and noise_std is not None:
-            new._search = replace(self._search, noise=(new.noise_std,))
-        data = observed_rows(self._columns.read(x), y, new.noise_std)
+            new._search = Search(self._search.kernel, (new.noise_std,), self._data, self.solver)
+        data = observed_rows(self._columns.read(x), y, new.noise_std, self._mean.flat)
         new._data = data = data._replace(y=data.y - self._mean(data.x))
         new.solver = self._choose_solver(self.kernel, data.x)
         known = len(self._data.y)
@@ -299,15 +300,18 @@ class Posterior:
         require_memory(floats, f"keeping {count:,} posteriors", "lower members")
         fixed = Search(self.kernel, (self.noise_std,), self._data, self.solver)
         search = replace(self._search or fixed, data=self._data, solver=self.solver)
-        best = np.log([fixed.values[i] for i in search.free])
-        draws = draw(search, best, self._mean.estimated, count, as_generator(rng))
+        values = [*fixed.values[:-1], *np.ravel(fixed.values[-1])]  # each output may have a noise
+        best = np.log([values[i] for i in search.free])
+        with_level = self._mean.estimated and not self._mean.is_by_output
+        draws = draw(search, best, with_level, count, as_generator(rng))
         return Marginalized(tuple(self._at(search, point, shift) for point, shift in draws))
 
     def _at(self, search: Search, point: Array, shift: float) -> "Posterior":
         """The posterior at another point of the search, with the prior mean moved by `shift`."""
-        mean = replace(self._mean, value=self._mean.value + shift) if shift else self._mean
-        kernel, (noise_std,) = search.at(point)
-        data = search.problem(point)[1]._replace(y=self._data.y - shift)
+        level = self._mean.value
+        mean = self._mean if callable(level) else replace(self._mean, value=level + shift)
+        (kernel, data), noise_std = search.problem(point), search.noise_std(point)
+        data = data._replace(y=self._data.y - shift)
         return Posterior(kernel, noise_std, data, mean, self._columns, self._choose_solver, search)
 
     def _normal(
@@ -317,10 +321,10 @@ class Posterior:
         covariance = partial(self._solution.covariance, x.copy(), part)
         return joint_normal(prior_mean + mean, variance, covariance, noise)
 
-    def _new_noise(self, noise_std: ArrayLike | None) -> float | Array:
+    def _new_noise(self, noise_std: ArrayLike | None) -> Noise:
         if noise_std is not None:
             return as_noise(noise_std)
-        if np.ndim(self.noise_std):
+        if isinstance(self.noise_std, np.ndarray):
             raise ValueError(
                 "noise_std was given for each training row, so that of new rows is unknown; "
                 "pass noise_std=, or use latent(x) for the function alone"
@@ -328,8 +332,8 @@ class Posterior:
         return self.noise_std
 
     def _describe_noise(self) -> str:
-        noise = "one for each row" if np.ndim(self.noise_std) else show(self.noise_std)
-        return f"noise_std: {noise}"
+        per_row = isinstance(self.noise_std, np.ndarray)
+        return f"noise_std: {'one for each row' if per_row else show(self.noise_std)}"
 
     def __repr__(self) -> str:
         likelihood = f"{self.log_marginal_likelihood:.3f} ({self.solver.likelihood})"

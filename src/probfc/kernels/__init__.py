@@ -6,6 +6,7 @@ Kernels add and multiply. A number given to one is fixed, and a parameter left o
 Linear() + Periodic(period=1) * Matern32()
 """
 
+from probfc.kernels.coregion import Coregion
 from probfc.kernels.formula import Custom
 from probfc.kernels.kernel import Kernel
 from probfc.kernels.parameters import Free
@@ -17,6 +18,7 @@ __all__ = [
     "RBF",
     "Brownian",
     "Constant",
+    "Coregion",
     "Custom",
     "DampedTrend",
     "Free",

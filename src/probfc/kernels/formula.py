@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from probfc._checks import Array, as_array, as_number, as_positive
 from probfc._linalg import dot
 from probfc.kernels.kernel import STEP, Kernel, Pairs, Pullback
-from probfc.kernels.parameters import Free, Guess, Parameter, Role, show_given
-from probfc.kernels.starts import Scales
+from probfc.kernels.parameters import Free, Parameter, Role, show_given
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,46 +40,17 @@ class Formula(Kernel):
         return [
             (f"{type(self).__name__}.{name}", entry)
             for name in self.learnable
-            for entry in _entries(getattr(self, name))
+            for entry in entries(getattr(self, name))
         ]
 
     def roles(self) -> list[Role]:
-        return [self._role(name) for name in self.learnable for _ in _entries(getattr(self, name))]
+        return [self._role(name) for name in self.learnable for _ in entries(getattr(self, name))]
 
     def with_values(self, values: Iterator[Parameter]) -> Self:
         changes = {
-            name: one_or_each([next(values) for _ in _entries(getattr(self, name))])
+            name: one_or_each([next(values) for _ in entries(getattr(self, name))])
             for name in self.learnable
         }
-        return self._with(**changes)
-
-    def guesses(self, scales: Scales) -> dict[str, Any]:
-        """Where to search for parameters whose roles do not tell. A subclass may write this.
-
-        Parameters
-        ----------
-        scales : Scales
-            The training data.
-
-        Returns
-        -------
-        dict
-            By name, a `Guess`, or a tuple of them with one for each feature.
-        """
-        return {}
-
-    def with_guesses(self, scales: Scales) -> Self:
-        if all(isinstance(value, float) for _, value in self.parameters()):
-            return self
-        own, changes = self.guesses(scales), {}
-        for name in self.learnable:
-            given = getattr(self, name)
-            guesses = _entries(own.get(name) or scales.guess(self._role(name), given))
-            if isinstance(given, tuple) or (given is None and name in self.vectors):
-                each = self._per_feature(name, len(guesses))
-                changes[name] = one_or_each(list(map(Guess.steered, guesses, each)))
-            else:  # one value that all features share
-                changes[name] = max(guesses, key=lambda guess: guess.high).steered(given)
         return self._with(**changes)
 
     def _role(self, name: str) -> Role:
@@ -105,7 +75,7 @@ class Formula(Kernel):
                 "choose it with .on(column)"
             )
 
-    def _with(self, **changes: Any) -> Self:
+    def _with(self, **changes: object) -> Self:
         # Unlike dataclasses.replace, this skips the checks: it runs at every step of learning.
         kernel = object.__new__(type(self))
         vars(kernel).update(vars(self), **changes)
@@ -156,7 +126,8 @@ class Custom(Formula):
         a, b = (x.reshape(-1, pairs.features) for x in np.broadcast_arrays(pairs.a, pairs.b))
         values = {name: getattr(self, name) for name in self.learnable}
         # A few pairs first, so that a function that builds a whole matrix is refused at no cost.
-        few = np.s_[:: len(a) // 5 + 1]
+        # They outnumber the features, so that a sum along the wrong axis shows too.
+        few = np.linspace(0, len(a) - 1, pairs.features + 4).astype(int)
         forth, back = self._at(a[few], b[few], values), self._at(b[few], a[few], values)
         if np.abs(forth - back).max() > 1e-6 * np.abs(forth).max():
             raise ValueError(f"{self!r} is no covariance: k(a, b) differs from k(b, a)")
@@ -170,12 +141,13 @@ class Custom(Formula):
 
     def _at(self, a: Array, b: Array, values: dict[str, float]) -> Array:
         K = as_array(self.function(a.copy(), b.copy(), **values), "the kernel's function")
-        if K.shape not in ((), (len(a),), (len(a), 1)):
+        if K.shape not in ((len(a),), (len(a), 1)):
             raise ValueError(
                 f"function must give one value for each row of a and b, which have shape "
-                f"{a.shape}, but gave shape {K.shape}; for x·x′ write (a * b).sum(axis=1)"
+                f"{a.shape}, but gave shape {K.shape}; sum over the features alone, as in "
+                "(a * b).sum(axis=1) or np.linalg.norm(a - b, axis=1)"
             )
-        return K.ravel() + np.zeros(len(a))
+        return K.ravel()
 
     __eq__, __hash__ = object.__eq__, object.__hash__  # functions cannot be compared
 
@@ -186,14 +158,15 @@ class Custom(Formula):
 
 def one_or_each(values: list[Parameter]) -> Parameter:
     """A parameter from its entries: a tuple, unless there is only one."""
-    return tuple(values) if len(values) > 1 else values[0]
+    return tuple(values) if len(values) != 1 else values[0]
 
 
-def _entries(value: Parameter) -> tuple[Parameter, ...]:
+def entries(value: Parameter) -> tuple[Parameter, ...]:
+    """The scalars of a parameter."""
     return value if isinstance(value, tuple) else (value,)
 
 
-def _as_parameter(value: Any, name: str, or_zero: bool) -> Parameter:
+def _as_parameter(value: Parameter, name: str, or_zero: bool) -> Parameter:
     if value is None or isinstance(value, Free):
         return value
     if np.ndim(value) == 1 and len(value):

@@ -8,7 +8,7 @@ the function W ↦ Σ W ∘ ∂K/∂log θ, which gives one number for each para
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike
 from probfc._checks import Array, as_count, as_features
 from probfc._run import blocks, require_memory
 from probfc.kernels.parameters import Parameter, Role, default_value
-from probfc.kernels.starts import Scales
 
 Pullback = Callable[[Array], list[float]]
+Evaluate = TypeVar("Evaluate", bound=Callable[..., tuple[Array, Pullback]])
 
 # Pairs evaluated at a time. Temporaries this small stay in cache, and the allocator reuses them.
 BLOCK = 16_000
@@ -54,14 +54,14 @@ class Pairs:
         return [np.square(self.a[..., j] - self.b[..., j]) for j in range(self.features)]
 
 
+def of_lags(evaluate: Evaluate) -> Evaluate:
+    """Mark a formula that depends on x − x′ alone. A subclass's new formula has no such mark."""
+    vars(evaluate)["is_of_lags"] = True
+    return evaluate
+
+
 class Kernel(ABC):
     """A covariance function. Call it for its matrix; combine it with `+`, `*` and `on`.
-
-    Attributes
-    ----------
-    stationary : bool
-        Whether the kernel depends on x − x′ alone, which allows short cuts. A class that writes
-        its own `evaluate` is not taken for stationary unless it says so itself.
 
     References
     ----------
@@ -75,11 +75,10 @@ class Kernel(ABC):
            [0.607, 1.   , 0.607]])
     """
 
-    stationary = False
-
-    def __init_subclass__(cls) -> None:
-        if "evaluate" in vars(cls) and "stationary" not in vars(cls):
-            cls.stationary = False  # what held for the parent's formula need not hold for this one
+    @property
+    def stationary(self) -> bool:
+        """Whether the kernel depends on x − x′ alone, which allows short cuts."""
+        return getattr(self.evaluate, "is_of_lags", False)
 
     @abstractmethod
     def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
@@ -131,21 +130,6 @@ class Kernel(ABC):
         -------
         Kernel
             A copy that holds them.
-        """
-
-    @abstractmethod
-    def with_guesses(self, scales: Scales) -> "Kernel":
-        """Prepare for a fit.
-
-        Parameters
-        ----------
-        scales : Scales
-            The training data.
-
-        Returns
-        -------
-        Kernel
-            A copy with its origins frozen, and a `Guess` for each parameter that is to be learned.
         """
 
     def with_defaults(self) -> "Kernel":
@@ -267,6 +251,14 @@ class Kernel(ABC):
         chosen = np.atleast_1d(columns).tolist()
         return On((self,), tuple(as_count(column, "columns", minimum=0) for column in chosen))
 
+    def _for_inputs(self, x: Array) -> "Kernel":
+        """The kernel with whatever it takes from the training inputs, such as an origin."""
+        return self
+
+    def _output(self, x: Array) -> Array:
+        """Which output each row is of, counted from 0. Only `Coregion` knows of more than one."""
+        return np.zeros(len(x), np.intp)
+
     def __add__(self, other: "Kernel") -> "Kernel":
         from probfc.kernels.algebra import Sum
 
@@ -281,7 +273,7 @@ class Kernel(ABC):
     __radd__, __rmul__ = __add__, __mul__  # reached only by a number, which they refuse
 
 
-def _as_kernel(other: Any) -> Kernel:
+def _as_kernel(other: object) -> Kernel:
     if not isinstance(other, Kernel):
         raise TypeError(
             f"a kernel combines only with another kernel, got {other!r}; "

@@ -124,5 +124,6 @@ def show(value: Any) -> str:
 
 def show_given(values: dict[str, Any]) -> list[str]:
     """`name=value` for each value that was not left out."""
-    given = [name for name in values if any(v is not None for v in np.ravel(values[name]))]
+    each = {name: value if isinstance(value, tuple) else (value,) for name, value in values.items()}
+    given = [name for name in values if any(entry is not None for entry in each[name])]
     return [f"{name}={show(values[name])}" for name in given]

@@ -1,7 +1,6 @@
 """Kernels for functions that repeat, exactly or roughly."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebder, chebval
@@ -11,9 +10,8 @@ from probfc._checks import Array, as_count
 from probfc._linalg import dot, product
 from probfc._run import require_memory
 from probfc.kernels.formula import Formula
-from probfc.kernels.kernel import BLOCK, Pairs, Pullback
-from probfc.kernels.parameters import Guess, Parameter, Role
-from probfc.kernels.starts import Scales
+from probfc.kernels.kernel import BLOCK, Pairs, Pullback, of_lags
+from probfc.kernels.parameters import Parameter, Role
 
 
 class Phase:
@@ -78,7 +76,6 @@ class Periodic(Formula):
 
     learnable = ("amplitude", "lengthscale", "period")
     role_of = {"amplitude": Role.AMPLITUDE, "period": Role.PERIOD}  # this ℓ is no distance
-    stationary = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -86,6 +83,7 @@ class Periodic(Formula):
             object.__setattr__(self, "harmonics", as_count(self.harmonics, "harmonics"))
             require_memory(self.harmonics**2, f"harmonics={self.harmonics:,}", "leave it out")
 
+    @of_lags
     def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
         self._require_one_column(pairs.features)
         phase = Phase(pairs, self.period)
@@ -113,12 +111,6 @@ class Periodic(Formula):
             return [2 * dot(W, K), dot(W, chebval(c, dw)), 4 * phase.dot(W * by_period)]
 
         return K, pullback
-
-    def guesses(self, scales: Scales) -> dict[str, Any]:
-        self._require_one_column(scales.x.shape[1])
-        # Below this, a cut series weighs all its harmonics alike, and learning would stall there.
-        least = 0.5 / self.harmonics if self.harmonics else 1e-3
-        return {"lengthscale": Guess((1.0,), least, 1e3)}
 
 
 def cosine_weights(kernel: Periodic, harmonics: int) -> tuple[Array, Array]:
@@ -154,8 +146,7 @@ class Seasonal(Periodic):
     array([[ 0.534, -0.098, -0.33 ]])
     """
 
-    stationary = True
-
+    @of_lags
     def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
         K, whole = super().evaluate(pairs)
         (w0,), (dw0,) = cosine_weights(self, harmonics=0)
@@ -196,7 +187,6 @@ class SpectralMixture(Formula):
     period: Parameter = None
 
     learnable = vectors = ("amplitude", "lengthscale", "period")
-    stationary = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -211,6 +201,7 @@ class SpectralMixture(Formula):
             if not isinstance(value, tuple) and self.components > 1:
                 object.__setattr__(self, name, (value,) * self.components)
 
+    @of_lags
     def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
         self._require_one_column(pairs.features)
         waves = []
@@ -227,14 +218,3 @@ class SpectralMixture(Formula):
             return np.transpose(rows).ravel().tolist()
 
         return np.sum([wave[0] for wave in waves], axis=0), pullback
-
-    def guesses(self, scales: Scales) -> dict[str, Any]:
-        self._require_one_column(scales.x.shape[1])
-        each = [replace(scales, rank=i, terms=self.components) for i in range(self.components)]
-        given = self._per_feature("period", self.components)
-        periods = tuple(map(Scales.period, each, given))
-        # The strongest wave should last. Weaker ones may be needed for what is left, however brief.
-        lasting, brief = (replace(scales, envelope=e).lengthscales() for e in (True, False))
-        lengthscales = lasting + brief * (self.components - 1)
-        amplitudes = (scales.amplitude(per=self.components**0.5),) * self.components
-        return {"amplitude": amplitudes, "lengthscale": lengthscales, "period": periods}

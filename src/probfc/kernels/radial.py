@@ -6,18 +6,17 @@ feature is automatic relevance determination (ARD): a feature that does not matt
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
 
 import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import dot
 from probfc.kernels.formula import Formula
-from probfc.kernels.kernel import STEP, Pairs, Pullback
-from probfc.kernels.parameters import Guess, Parameter
-from probfc.kernels.starts import Scales
+from probfc.kernels.kernel import STEP, Pairs, Pullback, of_lags
+from probfc.kernels.parameters import Parameter
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -29,13 +28,6 @@ class Radial(Formula):
 
     learnable = ("amplitude", "lengthscale")
     vectors = ("lengthscale",)
-    stationary = True
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "correlation" in vars(cls):  # a new ρ does not inherit the derivatives of its parent's
-            for name in {"decay", "_by_shape"} - set(vars(cls)):
-                setattr(cls, name, getattr(Radial, name))
 
     @abstractmethod
     def correlation(self, s: Array) -> Array:
@@ -69,6 +61,7 @@ class Radial(Formula):
         run = STEP * s * self.correlation(s)
         return np.divide(fall, run, out=np.zeros_like(s), where=run != 0)
 
+    @of_lags
     def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
         by_feature = self._scaled_squares(pairs)
         s = reduce(np.add, by_feature)
@@ -76,10 +69,10 @@ class Radial(Formula):
 
         def pullback(W: Array) -> list[float]:
             WK = W * K
-            slope = WK * self.decay(s)
+            slope = WK * self._own("decay")(s)
             by_amplitude = 2 * WK.sum()  # ∂K/∂log a = 2K
             by_lengthscale = self._gather("lengthscale", [dot(slope, s_j) for s_j in by_feature])
-            return [by_amplitude, *by_lengthscale, *self._by_shape(W, WK, s)]
+            return [by_amplitude, *by_lengthscale, *self._own("_by_shape")(W, WK, s)]
 
         return K, pullback
 
@@ -88,12 +81,14 @@ class Radial(Formula):
             return super().slopes(pairs)
         # ∂k/∂xⱼ = −k · decay · (xⱼ − x′ⱼ) / ℓⱼ²
         s = reduce(np.add, self._scaled_squares(pairs))
-        fall = self.amplitude**2 * self.decay(s) * self.correlation(s)
+        fall = self.amplitude**2 * self._own("decay")(s) * self.correlation(s)
         lengthscales = enumerate(self._per_feature("lengthscale", pairs.features))
         return [fall * (pairs.b[..., j] - pairs.a[..., j]) * ell**-2 for j, ell in lengthscales]
 
-    def guesses(self, scales: Scales) -> dict[str, Any]:
-        return scales.radial()
+    def _own(self, derivative: str) -> Callable[..., Array]:
+        """The method for this ρ. One that was written for a parent's ρ gives way to differences."""
+        writer = next(c for c in type(self).__mro__ if {"correlation", derivative} & vars(c).keys())
+        return partial(getattr(writer if derivative in vars(writer) else Radial, derivative), self)
 
     def _scaled_squares(self, pairs: Pairs) -> list[Array]:
         lengthscales = self._per_feature("lengthscale", pairs.features)
@@ -236,6 +231,3 @@ class RationalQuadratic(Radial):
     def _by_shape(self, W: Array, WK: Array, s: Array) -> list[float]:
         z = s / (2 * self.shape)
         return [self.shape * dot(WK, z / (1 + z) - np.log1p(z))]
-
-    def guesses(self, scales: Scales) -> dict[str, Any]:
-        return super().guesses(scales) | {"shape": Guess((1.0,), 1e-4, 1e5)}

@@ -7,16 +7,15 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from probfc._checks import Array, as_vector
 from probfc._linalg import dot
 from probfc.kernels.formula import Formula, one_or_each
-from probfc.kernels.kernel import Pairs, Pullback
+from probfc.kernels.kernel import Pairs, Pullback, of_lags
 from probfc.kernels.parameters import Parameter
-from probfc.kernels.starts import Scales
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -37,8 +36,8 @@ class Constant(Formula):
     amplitude: Parameter = None
 
     learnable = ("amplitude",)
-    stationary = True
 
+    @of_lags
     def evaluate(self, pairs: Pairs) -> tuple[Array, Pullback]:
         variance = self.amplitude**2
         return np.full(pairs.shape, variance), lambda W: [2 * variance * W.sum()]
@@ -50,7 +49,7 @@ class Trend(Formula):
 
     amplitude: Parameter = None
     offset: Parameter = None
-    origin: Any = None
+    origin: Parameter = None
 
     learnable = ("amplitude", "offset")
 
@@ -84,16 +83,9 @@ class Trend(Formula):
 
         return sum(terms, self.offset**2), pullback
 
-    def with_guesses(self, scales: Scales) -> Self:
-        natural = one_or_each(self._natural_origin(scales.x).tolist())
-        origin = natural if self.origin is None else self.origin
-        return super(Trend, self._with(origin=origin)).with_guesses(scales)
-
-    def guesses(self, scales: Scales) -> dict[str, Any]:
-        u = scales.x - self._per_feature("origin", scales.x.shape[1])
-        # The amplitude at which each feature's term is as large as the data.
-        typical = np.sqrt(self._growth(u, u).mean(axis=0))
-        return {"amplitude": tuple(scales.amplitude(per=size or 1.0) for size in typical.tolist())}
+    def _for_inputs(self, x: Array) -> Self:
+        natural = one_or_each(self._natural_origin(x).tolist())
+        return self._with(origin=natural) if self.origin is None else self
 
 
 class Linear(Trend):
@@ -186,10 +178,6 @@ class DampedTrend(Trend):
             return [*by_sizes(W), self.amplitude**2 * dot(W, slope)]
 
         return K, pullback
-
-    def guesses(self, scales: Scales) -> dict[str, Any]:
-        line = self._with(lengthscale=scales.lengthscales()[0].starts[0])
-        return Trend.guesses(line, scales)
 
     def _pinned(self, f: Callable[[Array], Array], u: Array, v: Array) -> Array:
         """ℓ² (f(|u| / ℓ) + f(|v| / ℓ) − f(|u − v| / ℓ))."""

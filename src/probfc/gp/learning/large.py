@@ -31,6 +31,8 @@ RATE = 0.05  # Adam's first step, in the logarithm of a parameter; it falls to z
 def learn(search: Search) -> Array:
     """The best point of the search, by the method that suits its solver."""
     solver, n = search.solver, len(search.data.y)
+    if not search.free:
+        return np.empty(0)
     if isinstance(solver, Cholesky) and n > PILOT_PAYS:
         return highest_peak(search, pilot_estimate(search))
     if not isinstance(solver, Approximate):

@@ -14,12 +14,14 @@ from probfc._checks import Array
 from probfc.gp._observations import typical_size
 from probfc.gp.learning.large import ROWS, pilot_estimate
 from probfc.gp.learning.optimize import ascend
+from probfc.gp.learning.outputs import unknown_levels
 from probfc.gp.learning.search import Search
 from probfc.gp.solvers.laplace import Laplace, LaplaceSolution
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import Kernel
 from probfc.kernels.parameters import Guess, Role
-from probfc.kernels.starts import Scales
+from probfc.kernels.scales import Scales
+from probfc.kernels.starts import with_guesses
 
 FINER = (5, 25)  # by which lengthscales are divided, in search of a higher peak
 HALVINGS = 20  # of the amplitudes, at most
@@ -69,7 +71,11 @@ def learn_latent(kernel: Kernel, solver: Laplace, data: Data, progress: bool) ->
     search, point = searches[0], pilots[searches[0]]
     if len(data.y) > ROWS:
         point = on_all_rows(search, point)
-    return search.solve(where_it_holds(search, point))
+    solution = search.solve(where_it_holds(search, point))
+    revised = solver.observation_model._revised(data.y, solution.q.m + solution.q.f)
+    if revised is solver.observation_model:
+        return solution
+    return learn_latent(kernel, replace(solver, observation_model=revised), data, progress)
 
 
 def _search_from(
@@ -77,9 +83,13 @@ def _search_from(
 ) -> LaplaceSearch:
     """The search whose starts come from these rough values of the latent function."""
     likelihood, residuals = solver.observation_model, rough - solver.mean(data.x)
-    scales = Scales(data.x, residuals, typical_size(residuals, rough))
+    size = typical_size(residuals, rough)
+    scales = Scales(data.x, residuals, size, output=kernel._output(data.x))
     own = map(Guess.steered, likelihood.guesses(scales), likelihood._parameters().values())
-    return LaplaceSearch(kernel.with_guesses(scales), tuple(own), data, solver, progress)
+    kernel = with_guesses(kernel, scales)
+    if solver.mean.is_by_output:
+        kernel += unknown_levels(kernel, scales)
+    return LaplaceSearch(kernel, tuple(own), data, solver, progress)
 
 
 def on_all_rows(search: LaplaceSearch, point: Array) -> Array:

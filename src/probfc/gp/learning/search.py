@@ -11,6 +11,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._linalg import NotPositiveDefinite
+from probfc.gp._observations import Noise
 from probfc.gp.solvers.solver import Data, Solution, Solver
 from probfc.kernels.kernel import STEP, Kernel
 from probfc.kernels.parameters import Guess, Parameter
@@ -68,6 +69,10 @@ class Search:
         """The kernel and the noise's parameters at a point."""
         return self.filled(np.exp(point).tolist())
 
+    def noise_std(self, point: Array) -> Noise:
+        """The normal noise at a point."""
+        return self.at(point)[1][0]
+
     def problem(self, point: Array) -> tuple[Kernel, Data]:
         """What a solver is given at a point, when the noise is normal."""
         kernel, (noise_std,) = self.at(point)
@@ -97,11 +102,17 @@ class Search:
             solution = self.solve(point)
         except NotPositiveDefinite:
             return -np.inf, np.zeros(len(point))
-        slope = self.slope(point, solution.gradient())  # first: it may find the value on its way
+        slope = self.slope(point, self.gradient(solution))  # first: it may find the value too
         return solution.log_likelihood + self.log_prior(point).sum(), slope
+
+    def gradient(self, solution: Solution) -> Array:
+        """The solver's gradient in all of `values`."""
+        return solution.gradient()
 
     def slope(self, point: Array, gradient: Array) -> Array:
         """A solver's gradient along our axes, with the priors' added."""
+        if not any(guess.prior for guess in self.guesses):
+            return gradient[self.free]
         # A prior is any function of one number, so a difference serves for its slope.
         by_prior = (self.log_prior(point + STEP) - self.log_prior(point - STEP)) / (2 * STEP)
         return gradient[self.free] + by_prior

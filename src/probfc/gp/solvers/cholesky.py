@@ -78,6 +78,11 @@ class CholeskySolution(Solution):
         W, x = self.gp.covariance_gradient(), self.data.x
         return self._pullback(W), 2 * input_pullback(self.kernel, x, x, W.T)
 
+    def gradient_by_row(self) -> tuple[Array, Array]:
+        """The gradient in the kernel's parameters, and that in each row's own log noise_std."""
+        W = self.gp.covariance_gradient()
+        return self.gram.pullback(W), diagonal(W) * 2 * self.data.noise
+
     def _pullback(self, W: Array) -> Array:
         """Σ W ∘ ∂K/∂log θ, for the kernel's parameters and then for the noise."""
         by_noise = np.sum(diagonal(W) * 2 * self.data.noise)  # ∂σ²/∂log σ = 2σ²
