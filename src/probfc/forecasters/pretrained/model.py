@@ -12,7 +12,7 @@ from probfc._checks import Array
 from probfc.distributions import Distribution, Support
 from probfc.distributions.quantile_function import QuantileFunction
 from probfc.forecasters.base import Fitted, Forecaster, require_observed
-from probfc.forecasters.pretrained.network import Network, load, shipped
+from probfc.forecasters.pretrained.network import Network, answers, load, shipped
 from probfc.forecasters.pretrained.paths import OwnErrors
 from probfc.forecasters.pretrained.questions import Question
 from probfc.forecasters.running import Stoppages, find_stoppages, with_stoppages
@@ -55,6 +55,10 @@ class Pretrained(Forecaster):
             raise TypeError(f"weights must be the path of a file, got {self.weights!r}")
         vars(self)["_network"] = shipped() if self.weights is None else load(Path(self.weights))
 
+    @property
+    def takes_many(self) -> bool:
+        return True
+
     def _fit(self, history: Series, exog: Exog | None) -> "FittedPretrained":
         support = read_support(history.values, self.support)
         require_observed(history, 1 if support.counts else 3, self)
@@ -64,7 +68,7 @@ class Pretrained(Forecaster):
 
 
 @dataclass(frozen=True, eq=False)
-class FittedPretrained(Fitted):
+class FittedPretrained(Fitted[Pretrained]):
     """A `Pretrained` that has read a history.
 
     Parameters
@@ -92,7 +96,7 @@ class FittedPretrained(Fitted):
     stoppages: Stoppages = field(repr=False)
     running: Series = field(repr=False)
 
-    def _update(self, history: Series, exog: Exog | None) -> Self:
+    def _update(self, history: Series, exog: Exog | None) -> Fitted:
         return self.model._fit(history, exog)
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
@@ -102,16 +106,14 @@ class FittedPretrained(Fitted):
     def _predict_many(
         cls, fits: Sequence[Self], futures: Sequence[Series], exogs: Sequence[Exog | None]
     ) -> list[Distribution]:
-        network = fits[0].model._network
+        networks = [fit.model._network for fit in fits]
         asked = [fit._question(len(future)) for fit, future in zip(fits, futures)]
-        forecasts = []
-        for fit, future, answer in zip(fits, futures, network.answer(asked)):
-            table = QuantileFunction(answer[0], fit.support)
-            table.sampler = OwnErrors(table.marginals(), network, fit.running)
-            forecasts.append(
-                with_stoppages(table, fit.stoppages, _local_steps(future, fit.history))
-            )
-        return forecasts
+        return list(map(cls._forecast, fits, futures, answers(networks, asked)))
+
+    def _forecast(self, future: Series, answer: Array) -> Distribution:
+        table = QuantileFunction(answer[0], self.support)
+        table.sampler = OwnErrors(table.marginals(), self.model._network, self.running)
+        return with_stoppages(table, self.stoppages, _local_steps(future, self.history))
 
     def _question(self, horizon: int) -> Question:
         ends = np.array([len(self.history)])

@@ -12,6 +12,7 @@ from probfc._checks import Array
 from probfc._run import one_blas_thread, require_memory
 from probfc.distributions.quantile_function import SCORES
 from probfc.ensemble.mlp import MLP, count_weights
+from probfc.forecasters.batches import in_groups
 from probfc.forecasters.pretrained.head import Z, count_outputs, head
 from probfc.forecasters.pretrained.inputs import Cases, cases_of
 from probfc.forecasters.pretrained.questions import Question, stacks_of
@@ -36,16 +37,16 @@ class Network:
         """For each question its quantiles, of shape (origins, leads, `LEVELS`), unrounded."""
         most = max((question.targets.size for question in questions), default=0)
         require_memory(FLOATS_A_CASE * most, f"a forecast of {most:,} steps", "ask for fewer")
-        answers = {}
+        tables = {}
         for chosen, cases in stacks_of(questions):
             cases = self.extended(cases, [questions[i] for i in chosen])
             table = cases.centre[:, None] + cases.scale[:, None] * (
                 self.quantiles(cases) @ TO_TABLE
             )
-            answers |= dict(
+            tables |= dict(
                 zip(chosen, table.reshape(-1, *questions[chosen[0]].targets.shape, len(SCORES)))
             )
-        return [answers[i] for i in range(len(questions))]
+        return [tables[i] for i in range(len(questions))]
 
     def quantiles(self, cases: Cases) -> Array:
         """The quantiles at the levels Φ(Z), in each case's scale."""
@@ -64,6 +65,11 @@ class Network:
     def __reduce__(self) -> tuple:
         # Every fit holds the network, and the shipped one need not travel with each.
         return (shipped, ()) if self is shipped() else (type(self), tuple(vars(self).values()))
+
+
+def answers(networks: Sequence[Network], questions: Sequence[Question]) -> list[Array]:
+    """Each network's answer to its own question, in one call for each distinct network."""
+    return in_groups(networks, lambda alike, asked: alike[0].answer(asked), networks, questions)
 
 
 @cache
