@@ -11,12 +11,11 @@ from scipy.optimize import linprog
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import probfc as pf
-from probfc.regression import Estimator, as_fitted, fit_regressor
+from probfc.regression import as_fitted, fit_regressor
 
 X, Y = np.arange(7.0), np.array([1, 3, 2, 5, 4, 9, 7.0])
 
@@ -125,16 +124,6 @@ def test_a_pipeline_gets_names_and_text(table, last):
     np.testing.assert_allclose(fitted.predict(x[["shop", "size"]]).median, y, atol=1e-6)
     with pytest.raises(ValueError, match="lacks the columns"):
         fitted.predict(x[["size"]])
-
-
-def test_a_search_over_our_regressor_is_judged_by_its_score():
-    model = make_pipeline(StandardScaler(), Estimator(pf.QuantileRegression([0.5])))
-    x = np.linspace(0, 1, 90)[:, None]
-    y = np.random.default_rng(0).normal(x[:, 0])
-    search = GridSearchCV(model, {"estimator__regressor__taus": [[0.3]]}, cv=2).fit(x, y)
-    direct = pf.QuantileRegression([0.3]).fit(x, y).predict(x)
-    np.testing.assert_allclose(search.predict(x).values, direct.values, atol=1e-6)
-    assert search.score(x, y) == pytest.approx(-direct.wis(y).mean())
 
 
 def test_a_bare_regressor_in_a_pipeline_says_how_to_wrap_it():

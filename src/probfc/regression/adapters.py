@@ -3,7 +3,8 @@
 A regressor here is a description: `fit` returns a new object, whose `predict` gives a Distribution.
 A scikit-learn estimator changes itself when fitted and predicts an array. So a copy is fitted, and
 its predictions become a `Point`, or `Quantiles` when there is one estimator for each level.
-A table reaches the estimator as a table, with its column names, text and categories.
+A table reaches the estimator as a table, with its column names, text and categories. A Pipeline or
+a search that ends in an `Estimator` keeps its whole distribution.
 """
 
 import copy
@@ -16,11 +17,11 @@ from numpy.typing import ArrayLike
 
 from probfc._checks import Array, Columns, as_features, as_training, as_vector, column_names
 from probfc.distributions import Distribution, Point, Quantiles
-from probfc.regression.estimator import Estimator, Regressor
+from probfc.regression.estimator import Estimator, Predictor, Regressor
 from probfc.regression.linear import as_rising_taus
 
 
-def fit_regressor(regressor: Any, x: ArrayLike, y: ArrayLike) -> Any:
+def fit_regressor(regressor: Any, x: ArrayLike, y: ArrayLike) -> Predictor:
     """Fit any regressor, leaving it as it was. The result's `predict` gives a Distribution.
 
     Parameters
@@ -44,7 +45,9 @@ def fit_regressor(regressor: Any, x: ArrayLike, y: ArrayLike) -> Any:
     array([7.])
     """
     _require_method(regressor, "fit", "regressor")
-    if _is_ours(regressor) and not isinstance(regressor, Estimator):
+    if isinstance(regressor, Estimator):
+        return fit_regressor(regressor.regressor, x, y)
+    if _is_ours(regressor):
         return regressor.fit(x, y)
     if hasattr(regressor, "__sklearn_clone__"):
         model = regressor.__sklearn_clone__()  # forgets any earlier fit, which may know the future
@@ -54,7 +57,7 @@ def fit_regressor(regressor: Any, x: ArrayLike, y: ArrayLike) -> Any:
         model.steps[-1] = (model.steps[-1][0], Estimator(model[-1]))
     if names := _table_names(x):
         rows, y = as_training(np.arange(len(x)), y)  # type: ignore[arg-type]
-        x, columns = _take(x, rows[:, 0].astype(int)), Columns(len(names), names)
+        x, columns = take_rows(x, rows[:, 0].astype(int)), Columns(len(names), names)
     else:
         columns = Columns.of(x)
         x, y = as_training(x, y)
@@ -68,18 +71,19 @@ def _table_names(x: Any) -> tuple[Any, ...]:
     return names if len({isinstance(name, str) for name in names}) == 1 else ()
 
 
-def _take(table: Any, rows: Array) -> Any:
-    """These rows of a pandas, Arrow or polars table."""
-    return table.take(rows) if hasattr(table, "take") else table[rows]
+def take_rows(x: Any, rows: Array) -> Any:
+    """These rows of an array, or of a pandas, Arrow or polars table."""
+    return x.take(rows) if hasattr(x, "columns") and hasattr(x, "take") else x[rows]
 
 
-def as_fitted(model: Any, columns: Columns | None = None) -> Any:
+def as_fitted(model: Any, columns: Columns | None = None) -> Predictor:
     """Any fitted model, as one whose `predict` gives a Distribution.
 
     Parameters
     ----------
     model : fitted model
-        Anything with a `predict` method.
+        Anything with a `predict` method. An `Estimator`, or a Pipeline or search that ends in one,
+        gives its whole distribution.
     columns : Columns, optional
         The columns that it was fitted on, against which later inputs are read.
 
@@ -97,6 +101,8 @@ def as_fitted(model: Any, columns: Columns | None = None) -> Any:
     _require_method(model, "predict", "a fitted model")
     if isinstance(model, Regressor):
         raise TypeError(f"the model must be fitted: pass {type(model).__name__}(...).fit(x, y)")
+    if isinstance(model, Estimator):
+        return Adapted(model, columns)
     return model if _is_ours(model) or hasattr(model, "condition") else Adapted(model, columns)
 
 
@@ -120,7 +126,12 @@ class Adapted:
 
     def predict(self, x: ArrayLike) -> Distribution:
         """The model's prediction at each row of `x`."""
-        prediction = self.model.predict(self._as_when_fitted(x))
+        x, (transformers, last) = self._as_when_fitted(x), _steps(self.model)
+        if isinstance(last, Estimator):
+            for transformer in transformers:
+                x = transformer.transform(x)
+            return last.predict_distribution(x)
+        prediction = self.model.predict(x)
         if isinstance(prediction, Distribution):
             return prediction
         return Point(as_vector(prediction, "the model's prediction"))
@@ -131,6 +142,17 @@ class Adapted:
             return x if hasattr(x, "columns") else as_features(x)
         is_table = self.columns.names and _table_names(x)
         return self.columns.select(x) if is_table else self.columns.read(x)
+
+
+def _steps(model: Any) -> tuple[list[Any], object]:
+    """The transformers that x goes through in Pipelines and searches, and the model at the end."""
+    if hasattr(model, "best_estimator_"):
+        return _steps(model.best_estimator_)
+    if not hasattr(model, "named_steps"):
+        return [], model
+    *steps, final = (step for _, step in model.steps)
+    transformers, last = _steps(final)
+    return [step for step in steps if step not in (None, "passthrough")] + transformers, last
 
 
 @dataclass(frozen=True, init=False)
@@ -193,7 +215,7 @@ class FittedPerQuantile:
     """A fitted `PerQuantile`."""
 
     taus: Sequence[float]
-    models: Sequence[Any]
+    models: Sequence[Predictor]
 
     def predict(self, x: ArrayLike) -> Quantiles:
         """The quantiles at each row of `x`."""

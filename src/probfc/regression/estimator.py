@@ -2,16 +2,28 @@
 
 Ours are descriptions: `fit` returns a new object and leaves the description as it was. A Pipeline
 or a grid search throws that result away, and expects the model itself to have changed. `Estimator`
-is the box that keeps it.
+is the box that keeps it. Its `predict` gives numbers, as scikit-learn's scores expect.
 """
 
 import dataclasses
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from probfc._checks import Array, Columns, as_array, as_vector, refuse_where
 from probfc.distributions import Distribution, Quantiles
+from probfc.regression.options import nested_options, with_options
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
+
+class Predictor(Protocol):
+    """What a regressor's `fit` returns."""
+
+    def predict(self, x: ArrayLike) -> Distribution:
+        """The predictive distribution at each row of `x`."""
 
 
 class Regressor:
@@ -45,12 +57,15 @@ class Estimator:
     Parameters
     ----------
     regressor : Regressor
-        Such as a `GP`. A search reaches its options as "regressor__name".
+        Such as a `GP`. A search reaches its options as "regressor__noise_std", theirs as
+        "regressor__kernel__lengthscale", and a sum's terms as "regressor__kernel__0__period".
 
     Attributes
     ----------
     fitted_ : object
         After `fit`, the fitted regressor.
+    n_features_in_ : int
+        After `fit`, the number of columns.
 
     Examples
     --------
@@ -58,15 +73,11 @@ class Estimator:
     >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.preprocessing import StandardScaler
     >>> model = make_pipeline(StandardScaler(), Estimator(pf.QuantileRegression([0.5])))
-    >>> model.fit([[0], [1], [2]], [1, 3, 5]).predict([[3]]).median.round(6)
+    >>> model.fit([[0], [1], [2]], [1, 3, 5]).predict([[3]]).round(6)
     array([7.])
     """
 
-    regressor: Any
-
-    def __post_init__(self) -> None:
-        if isinstance(self.regressor, type) or not hasattr(self.regressor, "fit"):
-            raise TypeError(f"regressor must be like pf.GP(...), got {self.regressor!r}")
+    regressor: Any  # scikit-learn wants it kept unchecked until `fit`
 
     def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
         """Fit the regressor, and keep the result.
@@ -76,7 +87,7 @@ class Estimator:
         x : array or table of shape (n, features)
             The inputs.
         y : array of shape (n,)
-            The targets.
+            The targets. As everywhere in scikit-learn, none may be NaN.
 
         Returns
         -------
@@ -90,11 +101,45 @@ class Estimator:
         >>> model.fitted_.slopes.round(6)
         array([[2.]])
         """
-        self.fitted_ = self.regressor.fit(x, y)
+        if isinstance(self.regressor, type) or not hasattr(self.regressor, "fit"):
+            raise TypeError(f"regressor must be like pf.GP(...), got {self.regressor!r}")
+        if hasattr(x, "toarray"):
+            raise TypeError("x is sparse; give x.toarray(), or ask its encoder for dense output")
+        x = x if hasattr(x, "shape") else as_array(x, "x")
+        targets = as_vector(y, "y", missing=True)
+        refuse_where(np.isnan(targets), targets, "y", "leave those rows out for scikit-learn")
+        self.fitted_: Predictor = self.regressor.fit(x, targets)
+        self.n_features_in_ = Columns.of(x).count
         return self
 
-    def predict(self, x: ArrayLike) -> Distribution:
+    def predict(self, x: ArrayLike) -> Array:
+        """One number for each row of `x`.
+
+        Parameters
+        ----------
+        x : array or table of shape (n, features)
+            The inputs.
+
+        Returns
+        -------
+        array of shape (n,)
+            The predictive mean. Quantiles have none, and give their level nearest to the median.
+
+        Examples
+        --------
+        >>> import probfc as pf
+        >>> Estimator(pf.QuantileRegression([0.5])).fit([0, 1, 2], [1, 3, 5]).predict([3]).round(6)
+        array([7.])
+        """
+        d = self.predict_distribution(x)
+        if isinstance(d, Quantiles):
+            return d.quantile(np.clip(0.5, d.taus[0], d.taus[-1]))
+        return np.array(d.mean)  # a copy, which scikit-learn may write to
+
+    def predict_distribution(self, x: ArrayLike) -> Distribution:
         """The predictive distribution at each row of `x`.
+
+        A Pipeline or a search does not pass this call on. Use `as_fitted(pipeline).predict(x)`.
 
         Parameters
         ----------
@@ -110,10 +155,14 @@ class Estimator:
         --------
         >>> import probfc as pf
         >>> model = Estimator(pf.QuantileRegression([0.5])).fit([0, 1, 2], [1, 3, 5])
-        >>> model.predict([3]).median.round(6)
+        >>> model.predict_distribution([3]).median.round(6)
         array([7.])
         """
-        return getattr(self, "fitted_", self.regressor).predict(x)
+        if not hasattr(self, "fitted_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError("this Estimator is not fitted; call fit(x, y) first")
+        return self.fitted_.predict(x)
 
     def score(self, x: ArrayLike, y: ArrayLike) -> float:
         """Minus the mean CRPS, or WIS for quantiles: scikit-learn takes higher to be better.
@@ -137,16 +186,16 @@ class Estimator:
         >>> round(model.score([3], [9]), 6)
         -2.0
         """
-        d = self.predict(x)
+        d = self.predict_distribution(x)
         return -float(np.nanmean(d.wis(y) if isinstance(d, Quantiles) else d.crps(y)))
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> dict[str, object]:
         """The settings, by which scikit-learn copies an estimator.
 
         Parameters
         ----------
         deep : bool
-            Whether to add the regressor's own options.
+            Whether to add the regressor's options, and theirs.
 
         Returns
         -------
@@ -159,11 +208,9 @@ class Estimator:
         >>> list(Estimator(pf.QuantileRegression([0.5])).get_params())
         ['regressor', 'regressor__taus']
         """
-        fields = dataclasses.fields(self.regressor) if deep else ()
-        options = {f"regressor__{f.name}": getattr(self.regressor, f.name) for f in fields}
-        return {"regressor": self.regressor} | options
+        return nested_options(self) if deep else {"regressor": self.regressor}
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Change the regressor, or some of its options.
 
         Parameters
@@ -182,12 +229,15 @@ class Estimator:
         >>> Estimator(pf.QuantileRegression([0.5])).set_params(regressor__taus=[0.9])
         Estimator(regressor=QuantileRegression(taus=(0.9,)))
         """
-        self.regressor = params.pop("regressor", self.regressor)
-        if options := {name.removeprefix("regressor__"): value for name, value in params.items()}:
-            self.regressor = dataclasses.replace(self.regressor, **options)
+        self.regressor = with_options(self, params).regressor
         return self
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import RegressorTags, Tags, TargetTags
 
-        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+        return Tags(
+            "regressor",
+            TargetTags(required=True),
+            regressor_tags=RegressorTags(poor_score=True),  # `score` is no R², and is never above 0
+            no_validation=True,  # the regressor checks x, by rules that allow a vector
+        )
