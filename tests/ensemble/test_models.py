@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import probfc as pf
+from probfc.ensemble.network import MixtureNetwork
 from probfc.examples import ensemble as example
 
 METHODS = [pf.DeepEnsemble, pf.MCDropout, pf.SWAG, pf.LaplaceMLP]
@@ -306,3 +307,11 @@ def test_the_example_shows_the_textbook_failing_and_the_defaults_holding(
     assert len(covered) == 5 and min(covered.values()) >= 75
     assert float(rows[2][2]) > 5 * float(rows[2][3])
     assert (tmp_path / "ensemble.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("loss", ["mse", "gaussian"])
+def test_the_plain_fit_is_the_tuned_one_with_everything_off(loss):
+    (x, y), model = wave(100), pf.DeepEnsemble.plain(3, 50, loss=loss)
+    assert model == pf.DeepEnsemble(3, steps=50, **PLAIN | {"loss": loss})
+    plain, tuned = model.fit(x, y).predict(x), MixtureNetwork.fit(model, x, y).predict(x)
+    np.testing.assert_allclose([plain.mean, plain.std], [tuned.mean, tuned.std], rtol=1e-10)

@@ -1,9 +1,9 @@
 """Uncertainty from small neural networks.
 
 Read `mlp`, `losses` and `training` for a network and how it learns, `fitted` for how several
-networks make one distribution, and `network` for the options. Then `deep`, `dropout`, `swag` and
-`laplace` each hold one method, and `quantile` a network that predicts quantiles. What the papers
-do not have is in `tuning`.
+networks make one distribution, and `deep` for the plain ensemble. `network` has the options, and
+wraps what the papers lack, which is in `tuning`, around that. Then `dropout`, `swag` and `laplace`
+each hold one method, and `quantile` a network that predicts quantiles.
 """
 
 from probfc.ensemble.deep import DeepEnsemble

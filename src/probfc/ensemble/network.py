@@ -1,8 +1,8 @@
-"""The options of the network methods, and the `fit` that four of them share.
+"""The options of the network methods, and the tuned `fit` that four of them share.
 
-They differ only in how they get members from training, which is `_members` in each one's file.
-`fit` standardises the data, calls that, and sizes the noise. The parts of `tuning` come in here,
-each under its own option. With `robust=False, folds=0, prior=0` none runs.
+That is the plain fit of `deep`, with the parts of `tuning` around its steps, each under its own
+option. The methods differ only in how they get members from training, which is `_members` in each
+one's file.
 """
 
 from collections.abc import Callable
@@ -28,7 +28,6 @@ LOSSES: dict[str, MeanAndNoise] = {"gaussian": GaussianLoss(), "mse": SquaredErr
 SCHEDULES = {"cosine": cosine_schedule, "constant": lambda rate, steps: np.full(steps, rate)}
 MOST_STEPS = 2000
 BATCHES, SMALLEST_BATCH, LARGEST_BATCH = 32, 64, 512  # by default, an epoch is about 32 batches
-DIVERGED = 2.0  # on standardised data, every loss is below 1 for a network that ignores x
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,30 +66,17 @@ class Network(Regressor):
     def _set(self, **checked: object) -> None:
         vars(self).update(checked)  # the way round `frozen`, for __post_init__ alone
 
-    def _members(self, trainer: Trainer) -> MLP:
-        """Train, and return the members. Those that come from one trained network are adjacent."""
-        raise NotImplementedError
-
-    def _train(self, x: Array, y: Array, loss: Loss, score: Score) -> tuple[MLP, Trainer]:
-        """The members, and the trainer that made them. `score` judges held-out rows."""
+    def _trainer(self, x: Array, y: Array, loss: Loss, score: Score | None = None) -> Trainer:
+        """A run with these options. It has folds only if there is a `score` to judge them by."""
         rng, n = as_generator(self.rng), len(y)
         rates = SCHEDULES[self.schedule](self.learning_rate, self.steps or MOST_STEPS)
         batch = self.batch_size or min(max(n // BATCHES, SMALLEST_BATCH), LARGEST_BATCH)
         kind: Callable[..., Trainer] = Trainer
-        if self.folds:
+        if self.folds and score:
             folds = choose_folds(n, self.folds, rng)
             kind = partial(CrossValidation, folds=folds, score=score, early_stopping=not self.steps)
         options = self.activation, self.weight_decay, self.progress
-        trainer = kind(x, y, loss, self.hidden, rates, batch, rng, *options)
-        with np.errstate(all="ignore"):  # an overflow ends as a loss of NaN, which is refused
-            net = self._members(trainer)
-        curve = trainer.curve.loss
-        if not np.isfinite(curve).all() or np.median(curve) > DIVERGED:
-            raise ValueError(
-                f"training diverged: the loss went from {curve[0]:.3g} to {np.median(curve):.3g}; "
-                f"lower learning_rate, which is {self.learning_rate:g}"
-            )
-        return net.like(net.theta.astype(float)), trainer
+        return kind(x, y, loss, self.hidden, rates, batch, rng, *options)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,12 +116,18 @@ class MixtureNetwork(Network):
         units, x, y = Units.standardize(x, y, find_outliers if self.robust else None)
         x, y = np.delete(x, units.outliers, axis=0), np.delete(y, units.outliers)
         loss, held_out = LOSSES[self.loss], None
-        net, trainer = self._train(x, y, loss, partial(held_out_loss, loss))
+        trainer = self._trainer(x, y, loss, partial(held_out_loss, loss))
+        with np.errstate(all="ignore"):  # `finished` refuses a run that overflowed
+            net = trainer.finished(self._members(trainer))
         if isinstance(trainer, CrossValidation):
             net, *_ = nets = trainer.split(net)
             held_out = HeldOut(nets, loss, trainer, len(units.outliers)) if self.calibrate else None
         members = self._complete(Members(net, loss), held_out, trainer)
         return FittedNetwork(self, units, members, trainer.curve)
+
+    def _members(self, trainer: Trainer) -> MLP:
+        """Train, and return the members. Those that come from one trained network are adjacent."""
+        raise NotImplementedError
 
     def _complete(self, members: Members, held_out: HeldOut | None, trainer: Trainer) -> Members:
         """Size the members' noise, and add the functions that are linear in Gaussian weights."""

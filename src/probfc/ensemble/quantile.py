@@ -20,7 +20,7 @@ from probfc.distributions import Quantiles
 from probfc.ensemble.losses import softplus
 from probfc.ensemble.mlp import MLP
 from probfc.ensemble.network import Network
-from probfc.ensemble.training import Trainer, TrainingCurve, Units
+from probfc.ensemble.training import TrainingCurve, Units
 from probfc.ensemble.tuning.folds import CrossValidation
 from probfc.ensemble.tuning.outliers import find_outliers
 
@@ -139,17 +139,15 @@ class QuantileMLP(Network):
         y = y.clip(usual.min(), usual.max())  # an outlier keeps its rank, which quantiles count
         taus = np.array(self.taus)
         loss, shift = PinballLoss(taus), np.zeros(len(taus))
-        stack, trainer = self._train(x, y, loss, score=lambda out, y: loss(out, y)[0].mean())
+        trainer = self._trainer(x, y, loss, score=lambda out, y: loss(out, y)[0].mean())
+        stack = trainer.random_networks(1)  # and one more for each fold
+        trainer.train(stack)
+        stack = trainer.finished(stack)
         net, fold_nets = map(stack.like, np.split(stack.theta, [1]))
         if isinstance(trainer, CrossValidation) and self.calibrate:
             errors = y[trainer.folds][..., None] - loss.quantiles(fold_nets(x[trainer.folds]))
             shift[:] = [conformal_shift(e.ravel(), tau) for e, tau in zip(errors.T, taus)]
         return FittedQuantileMLP(self, units, net, loss, shift, atoms, floor, trainer.curve)
-
-    def _members(self, trainer: Trainer) -> MLP:
-        net = trainer.random_networks(1)
-        trainer.train(net)
-        return net
 
 
 @dataclass(frozen=True, eq=False, repr=False)

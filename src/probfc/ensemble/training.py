@@ -22,6 +22,7 @@ from probfc.ensemble.losses import Loss
 from probfc.ensemble.mlp import MLP, count_weights
 
 Masks = Callable[[MLP, int], Sequence[Array]]  # dropout's masks, for a stack and so many rows
+DIVERGED = 2.0  # on standardised data, every loss is below 1 for a network that ignores x
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,21 @@ class Trainer:
         )
         return MLP.random(count, sizes, self.activation, self.rng)
 
+    @np.errstate(all="ignore")  # an overflow ends as a loss of NaN, which `finished` refuses
     def train(self, net: MLP, masks: Masks | None = None) -> None:
         """Train the stack in place, from the first of `rates` to the last."""
         losses = np.fromiter(self.descend(net, self.rates, masks), float)
         self.curve = TrainingCurve(losses, np.empty(0, int), np.empty(0), len(losses))
+
+    def finished(self, net: MLP) -> MLP:
+        """The trained networks in double precision, or a refusal if their run diverged."""
+        curve = self.curve.loss
+        if not np.isfinite(curve).all() or np.median(curve) > DIVERGED:
+            raise ValueError(
+                f"training diverged: the loss went from {curve[0]:.3g} to {np.median(curve):.3g}; "
+                f"lower learning_rate, which is {self.rates[0]:g}"
+            )
+        return net.like(net.theta.astype(float))
 
     def descend(self, net: MLP, rates: Array, masks: Masks | None = None) -> Iterator[float]:
         """Take one Adam step at each rate, and yield the networks' mean loss on their batches."""

@@ -8,7 +8,6 @@ import probfc as pf
 from probfc.kernels import RBF
 
 GAP = (1.2, 2.3)
-PLAIN: dict[str, Any] = {"loss": "mse", "prior": 0, "folds": 0, "robust": False}
 
 
 def truth(t: Any) -> Any:
@@ -24,7 +23,7 @@ def main() -> None:
     gap = grid[(GAP[0] < grid) & (grid < GAP[1])]
     models: dict[str, Any] = {
         "GP": pf.GP(RBF()),
-        "textbook ensemble": pf.DeepEnsemble(members=5, steps=800, **PLAIN),
+        "textbook ensemble": pf.DeepEnsemble.plain(members=5, steps=800),
         "DeepEnsemble": pf.DeepEnsemble(),
         "MCDropout": pf.MCDropout(),
         "SWAG": pf.SWAG(),

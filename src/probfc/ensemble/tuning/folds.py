@@ -47,6 +47,7 @@ class CrossValidation(Trainer):
         np.put_along_axis(weight[-len(held_out) :], held_out, 0, axis=1)
         return weight
 
+    @np.errstate(all="ignore")
     def train(self, net: MLP, masks: Masks | None = None) -> None:
         """Train the stack in place. Early stopping keeps the weights that the folds score best."""
         checks = {round(len(self.rates) * (k / CHECKS) ** 2) for k in range(CHECKS + 1)}
