@@ -1,4 +1,4 @@
-"""Getting started and the page of common mistakes show what their code prints."""
+"""The pages that show what their code prints are true."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from tests.course.pages import check, refresh
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("name", ["getting-started.md", "mistakes.md"])
+@pytest.mark.parametrize("name", ["getting-started.md", "mistakes.md", "methods/groups-and-shift.md"])
 def test_the_output_is_as_shown(name):
     check(DOCS / name)
 

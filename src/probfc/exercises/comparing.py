@@ -39,6 +39,7 @@ def compare(
     mistakes: Mapping[str, Function],
     hint: str,
     tolerance: float = TOLERANCE,
+    if_it_raises: str = "",
 ) -> None:
     """Raise `WrongAnswer` unless `function` agrees with `right` on every case.
 
@@ -56,8 +57,10 @@ def compare(
         What to say of an unknown mistake. It must not give the solution, or guess at a cause.
     tolerance : float
         The relative error allowed.
+    if_it_raises : str
+        What to say, beside the student's own line, if the function stops with an error.
     """
-    results = [call(function, inputs) for inputs in cases]
+    results = [call(function, inputs, if_it_raises) for inputs in cases]
 
     def differences(reference: Function) -> list[tuple[Inputs, str]]:
         found = [
@@ -72,16 +75,34 @@ def compare(
             fail(next(matches, hint), *wrong[0])
 
 
-def call(function: Function, inputs: Inputs) -> Any:
+def compare_edge(
+    function: Function,
+    case: Inputs,
+    right: Function,
+    mistakes: Mapping[str, Function],
+    feature: str,
+    advice: str = "",
+) -> None:
+    """`compare` on a case with an awkward `feature`, after the usual ones have passed.
+
+    A function that forgets such a case often stops on it, so an error gets the hint too.
+    """
+    hint = f"The usual cases are right. In this one, {feature}. {advice}".strip()
+    compare(function, [case], right, mistakes, hint, EXACT, if_it_raises=hint)
+
+
+def call(function: Function, inputs: Inputs, advice: str = "") -> Any:
     """Call a student's function. If it raises, point to the student's own line."""
     try:
         result = function(*_fresh(inputs))
     except NotImplementedError:
         raise
     except Exception as error:
-        fail(_explain(error, function, inputs), inputs, f"{type(error).__name__}: {error}")
+        diagnosis = f"{advice}\n{_explain(error, function, inputs)}"
+        fail(diagnosis.strip(), inputs, f"{type(error).__name__}: {error}")
     if result is None:
-        fail("The function returns nothing. Is its `return` missing?", inputs, "got None")
+        diagnosis = f"{advice}\nThe function returns nothing. Is its `return` missing?"
+        fail(diagnosis.strip(), inputs, "got None")
     return result
 
 

@@ -1,13 +1,13 @@
-"""Checks of the split conformal threshold: plain, for each group, and weighted."""
+"""Checks of conformal thresholds: plain, for each group and weighted; and the jackknife+."""
 
 import math
 from functools import partial
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from probfc._checks import Array
-from probfc.exercises.comparing import EXACT, Function, compare
+from probfc.exercises.comparing import EXACT, Function, Inputs, compare, compare_edge
 
 
 def threshold(
@@ -24,7 +24,9 @@ def _quantile(scores: Array, alpha: float) -> float:
     return float(np.quantile(scores, np.clip(1 - alpha, 0, 1)))
 
 
-def _corrected_quantile(scores: Array, alpha: float, method: Any = "linear") -> float:
+def _corrected_quantile(
+    scores: Array, alpha: float, method: Literal["linear", "higher"] = "linear"
+) -> float:
     level = math.ceil((len(scores) + 1) * (1 - alpha)) / len(scores)
     return float(np.quantile(scores, np.clip(level, 0, 1), method=method))
 
@@ -58,7 +60,6 @@ TOO_FEW = "When k exceeds n, no score is large enough, not even the largest: ret
 EDGE_MISTAKES: dict[str, Function] = {
     "Tied scores each keep a rank of their own.": lambda s, alpha: threshold(np.unique(s), alpha),
     "Scores can be negative, as in CQR. Keep their signs.": lambda s, a: threshold(np.abs(s), a),
-    TOO_FEW: lambda s, alpha: min(threshold(s, alpha), s.max()),
     "A rank that is a whole number already must stay as it is. Round up, and add nothing.": (
         partial(threshold, rounding=lambda k: math.floor(k) + 1)
     ),
@@ -76,11 +77,11 @@ def check_split_conformal(function: Function) -> None:
         ([5, 2, 7, 1, 4, 6, 3], 0.15, "k equals n"),
         ([2, 1, 1, 3, 1, 1, 2, 1], 0.3, "some scores are tied"),
         ([-2, -5, 1, -3, -4, -1], 0.4, "some scores are negative"),
-        ([0.4, 1.1, 0.7], 0.1, "there are very few scores"),
     ):
         case = {"cal_scores": np.array(scores, float), "alpha": alpha}
-        hint = f"The usual cases are right. In this one, {feature}."
-        compare(function, [case], threshold, EDGE_MISTAKES, hint, EXACT)
+        compare_edge(function, case, threshold, EDGE_MISTAKES, feature)
+    few = {"cal_scores": np.array([0.4, 1.1, 0.7]), "alpha": 0.1}
+    compare_edge(function, few, threshold, {}, "there are very few scores", TOO_FEW)
 
 
 def _by_group(
@@ -109,10 +110,18 @@ def check_group_conformal(function: Function) -> None:
     hint = "Return a threshold for each entry of new_groups. What is n, within one group?"
     compare(function, cases, _by_group, mistakes, hint, EXACT)
 
-    rare = {"scores": np.arange(1.0, 8), "groups": np.array([0, 0, 1, 0, 0, 0, 1])}
-    rare_case = rare | {"new_groups": np.array([0, 1, 2]), "alpha": 0.25}
-    hint = "The usual cases are right. In this one, a group has few scores, and another has none."
-    compare(function, [rare_case], _by_group, {}, hint, EXACT)
+    scores = np.array([2.0, -5, 9, -1, 2, -3, 8, 4, 6])
+    groups = np.array([0, 0, 1, 0, 0, 0, 1, 0, 0])
+    edges = {text: partial(_by_group, read=read) for text, read in EDGE_MISTAKES.items()}
+    for label, alpha, feature, advice in (
+        (0, 0.125, "k equals n", ""),
+        (0, 0.25, "(n + 1)(1 - alpha) is a whole number", ""),
+        (0, 0.6, "some scores are tied, and some are negative", ""),
+        (1, 0.25, "a group has few scores", TOO_FEW),
+        (2, 0.25, "a group has no scores", TOO_FEW),
+    ):
+        case = {"scores": scores, "groups": groups, "new_groups": np.r_[label], "alpha": alpha}
+        compare_edge(function, case, _by_group, edges, feature, advice)
 
 
 def _weighted(scores: Array, weights: Array, alpha: float, slip: str = "") -> float:
@@ -120,7 +129,8 @@ def _weighted(scores: Array, weights: Array, alpha: float, slip: str = "") -> fl
     order = np.argsort(scores)
     total = weights.sum() + (0 if slip == "no new score" else 1)
     cdf = np.cumsum(weights if slip == "unsorted weights" else weights[order]) / total
-    index = np.searchsorted(cdf, alpha if slip == "coverage" else 1 - alpha)
+    level = alpha if slip == "coverage" else 1 - alpha
+    index = np.searchsorted(cdf, level, "right" if slip == "exceeded" else "left")
     return float(np.append(scores[order], np.inf)[index - (slip == "below")])
 
 
@@ -145,13 +155,60 @@ def check_weighted_conformal(function: Function) -> None:
     hint = "Return one of the scores. With all weights 1, it must be the plain threshold."
     compare(function, cases, _weighted, mistakes, hint, EXACT)
 
-    light = {"scores": np.array([3.0, 1, 2]), "weights": np.array([0.5, 0.25, 1]), "alpha": 0.2}
-    hint = "The usual cases are right. In this one, all weights together do not reach 1 - alpha."
-    compare(function, [light], _weighted, {}, hint, EXACT)
+    # These numbers are exact in binary, so rounding cannot decide.
+    strict = {"Reaching 1 - alpha is enough: use >=, not >.": partial(_weighted, slip="exceeded")}
+    for scores, weights, alpha, feature, advice in (
+        ([3, 1, 4, 2], [1, 0.5, 0.75, 0.75], 0.4375, "the weights reach 1 - alpha exactly", ""),
+        ([3, 1, 2], [1, 1, 1], 0.25, "only all the weights together reach 1 - alpha", ""),
+        ([3, 1, 2], [0.5, 4, 1], 0.4, "one weight alone reaches 1 - alpha", ""),
+        ([2, 1, 2, 3], [1, 0.25, 1, 1], 0.5, "some scores are tied", ""),
+        ([3, 1, 2], [0.5, 0.25, 1], 0.2, "the weights do not reach 1 - alpha", "Return np.inf."),
+    ):
+        case = {"scores": np.array(scores, float), "weights": np.array(weights, float)}
+        compare_edge(function, case | {"alpha": alpha}, _weighted, strict, feature, advice)
+
+
+def _jackknife_plus(
+    predictions: Array, scores: Array, alpha: float, read: Function = threshold
+) -> tuple[float, float]:
+    return -read(scores - predictions, alpha), read(scores + predictions, alpha)
+
+
+JACKKNIFE_MISTAKES: dict[str, Function] = {
+    "This is one threshold around the mean prediction. Each row proposes its own interval.": (
+        lambda mu, s, alpha: _jackknife_plus(np.full(len(s), mu.mean()), s, alpha)
+    ),
+    "The lower bound is the k-th largest of the lower ends, not the k-th smallest.": (
+        lambda mu, s, alpha: (threshold(mu - s, alpha), threshold(mu + s, alpha))
+    ),
+    "Each bound takes all of alpha here, since the scores are absolute errors.": (
+        lambda mu, s, alpha: _jackknife_plus(mu, s, alpha / 2)
+    ),
+    **{text: partial(_jackknife_plus, read=read) for text, read in RANK_MISTAKES.items()},
+}
+
+
+def check_jackknife_plus(function: Function) -> None:
+    rng = np.random.default_rng(0)
+
+    def case(n: int, alpha: float) -> Inputs:
+        predictions, scores = rng.normal(5, 0.5, n).round(4), rng.exponential(size=n).round(4)
+        return {"predictions": predictions, "scores": scores, "alpha": alpha}
+
+    cases = [case(12, 0.25), case(30, 0.1), case(21, 0.2), case(45, 0.15), case(11, 0.4)]
+    hint = "Return (lower, upper). Each is one end of one row's proposal."
+    compare(function, cases, _jackknife_plus, JACKKNIFE_MISTAKES, hint, EXACT)
+    for n, alpha, feature, advice in (
+        (7, 0.25, "(n + 1)(1 - alpha) is a whole number", ""),
+        (7, 0.15, "k equals n", ""),
+        (3, 0.1, "k exceeds n", "No proposal is wide enough: return (-np.inf, np.inf)."),
+    ):
+        compare_edge(function, case(n, alpha), _jackknife_plus, {}, feature, advice)
 
 
 CHECKS = {
     "split_conformal": check_split_conformal,
     "group_conformal": check_group_conformal,
     "weighted_conformal": check_weighted_conformal,
+    "jackknife_plus": check_jackknife_plus,
 }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from probfc._checks import Array
-from probfc.exercises.comparing import EXACT, Function, compare
+from probfc.exercises.comparing import EXACT, Function, compare, compare_edge
 from probfc.exercises.conformal import RANK_MISTAKES, threshold
 
 WINDOW = 100
@@ -76,14 +76,19 @@ def check_adaptive_conformal(function: Function) -> None:
     usual = {"scores": noise * (1 + time / 200), "alpha": 0.3, "gamma": 0.00731}
     hint = f"Return a threshold for each score after the first {WINDOW}, from the {WINDOW} before."
     compare(thresholds, [usual], _aci, ACI_MISTAKES, hint, EXACT)
-    for scores, alpha, gamma, feature in (
-        (noise.round(), 0.3, 0.02731, "many scores are tied"),
-        (time + noise, 0.1, 0.17313, "alpha_t falls below 0"),
-        (200 - time + noise, 0.6, 0.37313, "alpha_t rises above 1"),
+    for scores, alpha, gamma, feature, advice in (
+        (noise.round(), 0.3, 0.02731, "many scores are tied", ""),
+        (time + noise, 0.1, 0.17313, "alpha_t falls below 0", "A rank above n gives np.inf."),
+        (
+            200 - time + noise,
+            0.6,
+            0.37313,
+            "alpha_t rises above 1",
+            "A rank below 1 gives -np.inf.",
+        ),
     ):
         case = {"scores": scores, "alpha": alpha, "gamma": gamma}
-        hint = f"The usual case is right. In this one, {feature}."
-        compare(thresholds, [case], _aci, ACI_EDGE_MISTAKES, hint, EXACT)
+        compare_edge(thresholds, case, _aci, ACI_EDGE_MISTAKES, feature, advice)
 
 
 def _tracking(
@@ -129,6 +134,9 @@ def check_delayed_tracking(function: Function) -> None:
     hint = "Return a threshold for each score. The first `horizon` of them are 0."
     compare(function, cases, _tracking, TRACKING_MISTAKES, hint)
     compare(function, [cases[0] | {"horizon": 1}], _tracking, {}, hint)
+    tied = {"scores": np.array([0.0, 2, 0.5, 1, 0.25, 3]), "alpha": 0.25, "eta": 1.0, "horizon": 1}
+    strict = {TIE: partial(_tracking, missed=np.greater_equal)}
+    compare_edge(function, tied, _tracking, strict, "a score equals its threshold")
 
 
 def _origin_errors(y: Array, predict: Function, first: int, horizon: int, slip: str = "") -> Array:

@@ -6,10 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from mapie.regression import SplitConformalRegressor, TimeSeriesRegressor
+from crepes import WrapRegressor
+from mapie.regression import CrossConformalRegressor, SplitConformalRegressor, TimeSeriesRegressor
 from mapie.subsample import BlockBootstrap
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, QuantileRegressor
+from sklearn.model_selection import PredefinedSplit
 from statsforecast import StatsForecast
 from statsforecast.models import Naive
 
@@ -75,6 +77,39 @@ def split(n):
         {"MAPIE": mapie},
         agree=close(2e-2),
     )
+
+
+def variants(n, target):
+    (x, y), (new, _) = rows(n, 5), rows(n, 5)
+    line, size, alpha = LinearRegression().fit(x, y), f"{n:,} rows", 1 / 8
+    folds = PredefinedSplit(pf.conformal.cross_calibrate(LinearRegression(), x, y).fold)
+
+    def group(x):
+        return (x[:, 0] > 0) + 2 * (x[:, 1] > 0)
+
+    def split(**options):
+        return pf.conformal.calibrate(line, x, y, alpha, **options).predict(new).interval()
+
+    def crepes(**options):
+        model = WrapRegressor(line).calibrate(x, y, **options)
+        return model.predict_int(new, confidence=1 - alpha).T
+
+    def cv_plus():
+        return pf.conformal.cross_calibrate(LinearRegression(), x, y, alpha).predict(new).interval()
+
+    def mapie():
+        model = CrossConformalRegressor(LinearRegression(), 1 - alpha, cv=folds)
+        return model.fit_conformalize(x, y).predict_interval(new)[1][..., 0].T
+
+    mondrian = {"crepes": partial(crepes, mc=group)}
+    yield Race(
+        "Mondrian `calibrate` and predict", size, partial(split, group=group), mondrian, target
+    )
+    # Neither peer has weights, so this stands beside the same job without them.
+    weighted = partial(split, weight=lambda x: np.exp(x[:, 0]))
+    unweighted = {"crepes, with no weights": crepes}
+    yield Race("weighted `calibrate` and predict", size, weighted, unweighted, agree=None)
+    yield Race("`cross_calibrate` and predict", size, cv_plus, {"MAPIE": mapie}, target, rounds=0)
 
 
 def aci(steps, window):
@@ -183,6 +218,7 @@ def races(data):
     yield from (quantile_regression(200, 3, None), quantile_regression(10_000, 10, 3))
     yield from (per_quantile(300), per_quantile(10_000))
     yield from (*split(200), *split(200_000))
+    yield from (*variants(200, None), *variants(10_000, 2))
     yield from (aci(500, 100), aci(2000, 1000))
     yield from (enbpi(300), enbpi(10_000))
     yield from (backtest(1, 100, 12), backtest(1, 10_000, 12), backtest(1000, 5, 12))
