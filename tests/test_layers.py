@@ -10,7 +10,7 @@ import pytest
 import probfc
 
 LAYERS = [
-    {"_checks", "_linalg", "_optimize", "_run"},
+    {"_checks", "_linalg", "_names", "_optimize", "_run"},
     {"series"},
     {"scoring"},
     {"distributions"},

@@ -111,6 +111,13 @@ def as_count(value: Any, name: str, minimum: int = 1) -> int:
     return count
 
 
+def as_flag(value: object, name: str) -> bool:
+    """True or False, and nothing that merely counts as one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
 def at_least(minimum: int) -> Callable[[Any, str], int]:
     """`as_count` with another minimum."""
     return partial(as_count, minimum=minimum)

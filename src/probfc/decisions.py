@@ -19,9 +19,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, as_array, as_level, as_positive, refuse_where
+from probfc._names import either_name
 from probfc.distributions import Distribution, Interval
-from probfc.distributions.base import as_distribution
-from probfc.distributions.batch import outcomes_for, own_entry
+from probfc.distributions.base import ForecastLike, as_distribution
+from probfc.distributions.batch import outcomes_for, outcomes_for_each, own_entry
 from probfc.scoring._cases import as_outcomes, as_side, paired
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "value_at_risk",
 ]
 
+Forecasts = ForecastLike | Mapping[Any, ForecastLike]
 Decision = TypeVar("Decision", bound=Callable[..., Any])
 
 
@@ -48,12 +50,15 @@ def _for_each_series(decide: Decision) -> Decision:
         if not isinstance(args[place] if place < len(args) else options.get(which), Mapping):
             return decide(*args, **options)
         given = signature.bind(*args, **options).arguments
+        if "y" in given:
+            given["y"] = outcomes_for_each(given[which], given["y"])
         return {
             key: decide(**{name: own_entry(value, key, name) for name, value in given.items()})
             for key in given[which]
         }
 
-    return cast(Decision, wrapped)
+    other = "distribution" if which == "forecast" else "forecast"
+    return either_name(which, other)(cast(Decision, wrapped))
 
 
 def critical_ratio(*, underage: float, overage: float) -> float:
@@ -81,7 +86,7 @@ def critical_ratio(*, underage: float, overage: float) -> float:
 
 
 @_for_each_series
-def newsvendor(distribution: Any, *, underage: float, overage: float) -> Array:
+def newsvendor(distribution: Forecasts, *, underage: float, overage: float) -> Array:
     """The order with the lowest expected cost, for each case of a Distribution or Forecast.
 
     For one order that must last several steps, pass their total: `forecast.paths(n).sum()`.
@@ -117,7 +122,7 @@ def newsvendor(distribution: Any, *, underage: float, overage: float) -> Array:
 
 @_for_each_series
 def expected_cost(
-    distribution: Any, order: ArrayLike | None = None, *, underage: float, overage: float
+    distribution: Forecasts, order: ArrayLike | None = None, *, underage: float, overage: float
 ) -> Array:
     """The expected cost of each `order`, or of the best one if that is left out.
 
@@ -152,7 +157,7 @@ def expected_cost(
 
 
 @_for_each_series
-def exceedance(distribution: Any, level: ArrayLike) -> Array:
+def exceedance(distribution: Forecasts, level: ArrayLike) -> Array:
     """The probability of a value strictly above `level`, such as demand above the stock.
 
     For "at any step", pass the peak: `forecast.paths(n).max()`.
@@ -180,7 +185,7 @@ def exceedance(distribution: Any, level: ArrayLike) -> Array:
 
 @_for_each_series
 def value_at_risk(
-    distribution: Any, alpha: float = 0.05, *, side: Literal["lower", "upper"] = "lower"
+    distribution: Forecasts, alpha: float = 0.05, *, side: Literal["lower", "upper"] = "lower"
 ) -> Array:
     """The level beyond which the worst `alpha` of the outcomes lie.
 
@@ -215,7 +220,7 @@ def value_at_risk(
 
 @_for_each_series
 def expected_shortfall(
-    distribution: Any, alpha: float = 0.05, *, side: Literal["lower", "upper"] = "lower"
+    distribution: Forecasts, alpha: float = 0.05, *, side: Literal["lower", "upper"] = "lower"
 ) -> Array:
     """The mean of the worst `alpha` of the outcomes, also called conditional value-at-risk.
 
@@ -264,7 +269,7 @@ def _expected_gaps(d: Distribution, q: Array) -> tuple[Array, Array]:
 @_for_each_series
 def alarm(
     y: ArrayLike,
-    forecast: Any,
+    forecast: Forecasts,
     *,
     alpha: float | None = None,
     side: Literal["both", "upper", "lower"] = "both",
@@ -274,7 +279,7 @@ def alarm(
     Parameters
     ----------
     y : array or series
-        The outcomes. A missing one raises no alarm.
+        The outcomes. A missing one raises no alarm, nor does a panel's series that has none yet.
     forecast : Distribution, Forecast or mapping
         The forecast, or one for each series of a panel.
     alpha : float, optional

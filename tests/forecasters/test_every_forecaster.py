@@ -11,9 +11,20 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
 import probfc as pf
+from probfc.forecasters import Forecaster
 from probfc.kernels import RBF
 
 TAUS = [0.1, 0.5, 0.9]
+
+
+def recent_values(values, horizon, taus):
+    return np.tile(np.quantile(values[-12:], taus), (horizon, 1))
+
+
+def recent_rows(past, future, taus):
+    return recent_values(past.dropna().sum(axis=1), len(future), taus)
+
+
 MODELS = {
     "naive": pf.Naive(),
     "seasonal": pf.SeasonalNaive(4),
@@ -24,7 +35,15 @@ MODELS = {
     "GP on lags": pf.OnLags(pf.GP(RBF()), 2, members=99),
     "quantiles on lags": pf.OnLags(pf.QuantileRegression(TAUS), [1, 4], horizon=6),
     "structural": pf.StructuralGP(),
+    "pretrained": pf.Pretrained(),
+    "shared lags": pf.OnLags(pf.QuantileRegression(TAUS), [1, 4], horizon=6, shared=True),
+    "enbpi": pf.EnbPI(LinearRegression(), 2, alpha=0.2, members=5),
+    "external": pf.External(recent_values),
+    "external on frames": pf.External(recent_rows, frames=True),
     "root": pf.Transformed(pf.Drift(), "sqrt"),
+    "combined": pf.Combined([pf.Naive(), pf.Climatology()], horizon=6),
+    "pooled": pf.Pooled(pf.Naive(), horizon=6),
+    "conformalized": pf.Conformalized(pf.Naive(), pf.conformal.ACI(alpha=0.2), 6, origins=8),
 }
 every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 Y = 20 + np.sin(np.arange(40) / 2) + np.random.default_rng(0).normal(size=40) / 3
@@ -32,24 +51,65 @@ MONTHS = pd.date_range("2020-01-31", periods=46, freq="ME")
 
 
 def quantiles(model, y, horizon=3):
-    return model.fit(y).forecast(horizon).quantile(TAUS)
+    return ends(model.fit(y).forecast(horizon))
+
+
+def ends(forecast):
+    """The 80% interval, which every form has."""
+    return np.stack(forecast.interval(0.2), axis=-1)
+
+
+def test_every_forecaster_is_listed():
+    exported = [getattr(pf, name) for name in pf.__all__]
+    kinds = {c for c in exported if isinstance(c, type) and issubclass(c, Forecaster)}
+    assert kinds == set(map(type, MODELS.values()))
 
 
 @every_model
-@settings(max_examples=4)
-@given(origin=st.integers(25, 36), shock=st.floats(1, 1e6))
-def test_no_forecaster_sees_the_future(model, origin, shock):
+@pytest.mark.parametrize("panel", [False, True])
+@settings(max_examples=2)
+@given(origin=st.integers(27, 35), shock=st.floats(1, 1e6))
+def test_no_forecaster_sees_the_future(model, panel, origin, shock):
+    """The backtest is given the whole series, with all its values after the origin changed."""
     x, later = np.cos(np.arange(40.0)), np.arange(40) - origin
-    uses_exog = isinstance(model, pf.OnTime | pf.OnLags | pf.StructuralGP)
 
     def forecasts(change):
-        series = pf.Series(Y + change * (later >= 0))
-        exog = x + change * (later >= 3) if uses_exog else None
-        fitted = model.fit(series[:20], exog)
-        both = fitted, fitted.update(series[:origin])
-        return [each.forecast(3).quantile(TAUS) for each in both]
+        y = pf.Series(Y + change * (later >= 0))
+        exog = x + change * (later >= 3) if model.takes_exog else None
+        data = {"a": y, "b": y.with_values(2 * y.values)} if panel else y
+        run = pf.backtest(model, data, 3, [25, origin, origin + 2], refit=None, exog=exog)
+        return ends((run["a"] if panel else run).forecasts)
 
-    assert_array_equal(forecasts(0), forecasts(shock))
+    same, changed = forecasts(0), forecasts(shock)
+    assert_array_equal(same[:2], changed[:2])
+    assert not np.array_equal(same[2], changed[2]) or isinstance(model, pf.OnTime | pf.Climatology)
+
+
+@every_model
+def test_a_panel_gives_each_series_what_it_would_get_alone(model):
+    panel = {"long": Y, "bad": [np.nan], "short": 3 * Y[8:]}
+    fitted = model.fit(panel, errors="collect")
+    at_once = pf.forecast(panel, 3, model=model, errors="collect")
+    assert list(at_once) == ["long", "short"] and list(at_once.failures) == ["bad"]
+    for key, forecast in at_once.items():
+        assert_allclose(ends(fitted.forecast(3)[key]), ends(forecast), rtol=1e-5)
+        assert_allclose(quantiles(fitted.model, panel[key]), ends(forecast), rtol=1e-5)
+
+
+@every_model
+def test_an_update_takes_a_new_series_and_learns_nothing_again(model):
+    fitted = model.fit({"a": Y, "b": Y[::-1]})
+    later = fitted.update({"new": 2 * Y[5:]})
+    assert later.model is fitted.model and later["a"] is fitted["a"]
+    assert_allclose(ends(later.forecast(3)["new"]), quantiles(fitted.model, 2 * Y[5:]), rtol=1e-5)
+
+
+@every_model
+def test_a_history_is_a_series_like_any_other(model):
+    y = pd.Series(Y, MONTHS[:40])
+    fitted = model.fit(pf.Series(y[10:39]).as_window())
+    for history in (fitted.history, fitted.update(y[39:]).history):
+        assert len(pf.Naive().fit(y[:10]).update(history).history) == 10 + len(history)
 
 
 @every_model
@@ -76,10 +136,11 @@ def test_constant_data(model, constant):
 
 @every_model
 def test_one_point_is_too_short(model):
-    with pytest.raises(ValueError, match=r"has 1 .*at least \d"):
-        model.fit([1.5])
-    with pytest.raises(ValueError, match=r"has 1 .*at least \d"):
-        model.fit(pd.Series([1.5], MONTHS[:1]))
+    if isinstance(model, pf.External):
+        pytest.skip("that is for the function to say")
+    for y in ([1.5], pd.Series([1.5], MONTHS[:1])):
+        with pytest.raises(ValueError, match=r"has 1 .*at least \d|too short"):
+            model.fit(y)
 
 
 @every_model
@@ -88,9 +149,9 @@ def test_dates_gaps_and_order(model):
     table = pd.Series(holed, MONTHS[:40]).drop(MONTHS[5])[::-1]
     fitted = pickle.loads(pickle.dumps(model.fit(table)))
     forecast = pickle.loads(pickle.dumps(fitted.forecast(3)))
-    assert_allclose(forecast.quantile(TAUS), quantiles(model, pf.Series(holed, MONTHS[:40])))
+    assert_allclose(ends(forecast), quantiles(model, pf.Series(holed, MONTHS[:40])))
     assert_array_equal(forecast.to_frame().index, MONTHS[40:43])
-    assert_allclose(fitted.forecast(MONTHS[[42, 40]]).median, forecast.median[[2, 0]])
+    assert_allclose(ends(fitted.forecast(MONTHS[[42, 40]])), ends(forecast)[[2, 0]])
 
 
 @pytest.mark.parametrize("horizon", [None, 3])
@@ -120,7 +181,7 @@ def test_bad_horizons(horizon, message):
 
 def test_one_line_uses_the_structural_model_from_three_points_on():
     y = pd.Series([3.1, 4.2, 3.9], MONTHS[:3])
-    assert_array_equal(pf.forecast(y, 3).quantile(TAUS), quantiles(pf.StructuralGP(), y))
+    assert_array_equal(ends(pf.forecast(y, 3)), quantiles(pf.StructuralGP(), y))
 
 
 def test_unusable_input_is_not_ignored():

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
 import probfc as pf
+from probfc.forecasters import Fitted, Forecaster
 from probfc.kernels import RBF
 
 DATA = {
@@ -222,3 +224,125 @@ def test_with_fill_a_series_without_a_new_row_sold_nothing(model, days):
     for key, values in (sold | {"all": np.add(*sold.values())}).items():
         if key in fitted:
             assert_array_equal(fitted[key].history.values, values)
+
+
+@dataclass(frozen=True)
+class Counting(Forecaster):
+    """The last value. It notes how many series each call takes."""
+
+    calls: list = field(default_factory=list)
+    takes_many = True
+
+    def _fit_many(self, histories, exogs):
+        self.calls.append(("fit", len(histories)))
+        if min(map(len, histories)) < 2:
+            raise ValueError("too short")
+        return [FittedCounting(self, history, None) for history in histories]
+
+
+class FittedCounting(Fitted):
+    @classmethod
+    def _predict_many(cls, fits, futures, exogs):
+        fits[0].model.calls.append(("predict", len(fits)))
+        return [pf.Point([f.history.values[-1]] * len(at)) for f, at in zip(fits, futures)]
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: model,
+        lambda model: pf.Transformed(model, "log"),
+        lambda model: pf.Combined([pf.Naive(), model], weights=[1, 1]),
+        lambda model: pf.Reconciled(model, {"all": range(39)}),
+        lambda model: pf.Conformalized(model, pf.conformal.ACI(alpha=0.5, score="absolute"), 2, 3),
+    ],
+)
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda model, y: pf.forecast(y, 2, model=model),
+        lambda model, y: model.fit(y).forecast(2),
+        lambda model, y: pf.backtest(model, y, 2, origins=2),
+    ],
+)
+def test_a_panel_reaches_the_model_in_one_call(wrap, run):
+    model = Counting()
+    run(wrap(model), {i: np.arange(1.5, 20 + i % 7) for i in range(39)})
+    assert {stage for stage, _ in model.calls} == {"fit", "predict"}
+    assert min(size for _, size in model.calls) >= 39
+
+
+def test_a_bad_series_is_found_in_its_chunk():
+    y = {i: [i] * (1 if i in (7, 300) else 2 + i % 5) for i in range(600)}
+    model = Counting()
+    forecasts = pf.forecast(y, 1, model=model, errors="collect")
+    assert list(forecasts.failures) == [7, 300] and len(model.calls) < 40
+    assert [each.median[0] for each in forecasts.values()] == [i for i in y if i not in (7, 300)]
+    with pytest.raises(ValueError, match="in series 7"):
+        pf.forecast(y, 1, model=model)
+
+
+def test_what_was_fitted_for_learning_is_not_fitted_again():
+    class Hindsight(FittedCounting):
+        def _backtest(self, ends, horizon):
+            return pf.Point(self.history.values[ends - 1, None].repeat(horizon, axis=1))
+
+    class Cheap(Counting):
+        def _fit_many(self, histories, exogs):
+            return [Hindsight(self, f.history, None) for f in super()._fit_many(histories, exogs)]
+
+    model, y = Cheap(), dict(enumerate(np.random.default_rng(0).uniform(1, 2, (5, 30))))
+    pf.forecast(y, 2, model=pf.Transformed(pf.Combined([model, pf.Naive()]), "log"))
+    assert model.calls == [("fit", 5), ("predict", 5)]
+
+
+def offers():
+    days = pd.date_range("2024", periods=22)
+    table = pd.DataFrame({"shop": np.repeat(list("abc"), 22), "day": np.tile(days, 3)})
+    table["offer"] = np.tile([0, 1] * 10 + [0, 0], 3)
+    table["sold"] = 5 + 4 * table.offer
+    past = pf.panel(table[table.day < days[20]], id="shop", time="day", value="sold")
+    return table, past, table[(table.day >= days[20]) & (table.shop == "b")].assign(offer=1)
+
+
+@pytest.mark.parametrize("as_dict", [False, True])
+def test_a_what_if_lists_only_the_series_that_change(as_dict):
+    table, past, change = offers()
+    fitted = pf.OnTime(LinearRegression(), "day").fit(past, table)
+    got = fitted.forecast(2, {"b": change[["day", "offer"]]} if as_dict else change)
+    assert_allclose(got.to_frame()["mean"], [5, 5, 9, 9, 5, 5])
+    with pytest.raises(ValueError, match="'B', which is not|none of the panel"):
+        fitted.forecast(2, {"a": None, "B": change} if as_dict else change.assign(shop="B"))
+
+
+def test_a_new_series_finds_its_regressors_and_season_where_fit_was_given_them():
+    table, past, _ = offers()
+    new = {"c": past.pop("c")}
+    fitted = pf.OnTime(LinearRegression(), "day").fit(past, table, season=2).update(new)
+    assert_allclose(fitted.forecast(2)["c"].mean, 5)
+    assert fitted["c"].history.season == 2
+
+
+def test_a_new_series_of_one_row_takes_the_panels_step():
+    fitted = pf.StructuralGP().fit({"old": months([4, 6, 5, 7])})
+    got = fitted.update({"new": months([3], "2020-04")}).forecast(2)
+    assert_array_equal(got["new"].time, got["old"].time)
+
+
+def test_a_users_own_forecaster_goes_through_wrappers_and_backtests():
+    class Own:
+        def fit(self, series, exog=None):
+            self.last = series.values[-1]
+            return type("Fit", (Own,), {"last": self.last})()
+
+        def update(self, series, exog=None):
+            return self.fit(series)
+
+        def forecast(self, horizon):
+            return pf.Forecast(pf.Normal([self.last] * horizon, 1), range(horizon))
+
+    y = {"a": np.arange(1.0, 21), "b": np.arange(5.0, 25)}
+    fitted = pf.Combined([pf.Transformed(Own(), "log")]).fit(y).update({"a": np.arange(1.0, 22)})
+    assert_allclose(fitted.forecast(1).to_frame()["median"], [21, 24])
+    runs = pf.backtest(Own(), y, 1, origins=3, refit=None)
+    assert_allclose(runs["b"].forecasts.mean, runs["b"].y - 1)

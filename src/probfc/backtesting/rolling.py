@@ -17,6 +17,7 @@ from typing import Any, overload
 import numpy as np
 
 from probfc._checks import Seed, as_count, as_seed
+from probfc._names import either_name
 from probfc._run import map_tasks, with_progress
 from probfc.backtesting.lockstep import PanelWalk, backtest_together
 from probfc.backtesting.many import Backtests
@@ -42,6 +43,7 @@ TASKS = 64  # enough to keep an executor's workers busy, and few enough to send 
 def backtest(forecaster: ForecasterLike, y: PanelLike, *args: Any, **options: Any) -> Backtests: ...
 @overload
 def backtest(forecaster: ForecasterLike, y: SeriesLike, *args: Any, **options: Any) -> Backtest: ...
+@either_name("forecaster", "model")
 def backtest(
     forecaster: ForecasterLike,
     y: SeriesLike | PanelLike,
@@ -66,7 +68,7 @@ def backtest(
     Parameters
     ----------
     forecaster : forecaster
-        The model to judge, not yet fitted.
+        The model to judge, not yet fitted. As in `forecast`, it may be given as `model=`.
     y : series, or dict of series
         The whole history. `panel` makes a dict from a long table.
     horizon : int or "next day"

@@ -4,12 +4,12 @@ import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, Seed, as_array, as_count
+from probfc._checks import Array, Seed, as_array, as_count, as_levels
 from probfc.backtesting.cases import Groups, encode, has_median, interval_of, usual_alpha
 from probfc.backtesting.reports import Grouping, Reports
 from probfc.backtesting.stacking import stack_forecasts
@@ -24,6 +24,9 @@ from probfc.series import Series, as_series
 from probfc.series.clock import Clock, read_times
 from probfc.series.core import carries_times
 from probfc.series.tables import column_names, split_time, to_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 BY_ORIGIN = ("y", "forecasts", "ticks", "scale", "threshold", "alpha_t", "_lengths")
 
@@ -263,13 +266,15 @@ class Backtest(Reports):
         intervals = band[kept].interval(threshold)
         return self[kept]._with(forecasts=intervals, threshold=threshold, alpha_t=alpha_t)
 
-    def to_frame(self, alpha: float | None = None) -> Any:
+    def to_frame(self, alpha: float | None = None, taus: ArrayLike | None = None) -> "pd.DataFrame":
         """The cases as a pandas frame.
 
         Parameters
         ----------
         alpha : float, optional
             The intervals' level. Left out, it is `self.alpha`.
+        taus : array, optional
+            Levels that each add a column of quantiles.
 
         Returns
         -------
@@ -281,15 +286,19 @@ class Backtest(Reports):
         >>> Backtest([1, 2, 3], [1, 1, 1]).to_frame().shape
         (3, 5)
         """
-        return to_frame(self.to_dict(alpha), "time")
+        return to_frame(self.to_dict(alpha, taus), "time")
 
-    def to_dict(self, alpha: float | None = None) -> dict[str, Array]:
+    def to_dict(
+        self, alpha: float | None = None, taus: ArrayLike | None = None
+    ) -> dict[str, Array]:
         """The cases as plain columns.
 
         Parameters
         ----------
         alpha : float, optional
             The intervals' level. Left out, it is `self.alpha`.
+        taus : array, optional
+            Levels that each add a column of quantiles.
 
         Returns
         -------
@@ -310,6 +319,8 @@ class Backtest(Reports):
         columns["lower"], columns["upper"] = interval.interval()
         if has_median(self.forecasts):
             columns["median"] = self.forecasts.median
+        for tau in () if taus is None else as_levels(taus, "taus").flat:
+            columns[f"q{tau:g}"] = self.forecasts.quantile(tau)
         seen = ~np.isnan(self.y)
         return {name: column[seen] for name, column in columns.items()}
 

@@ -10,9 +10,10 @@ from probfc.distributions.blend import Blend
 from probfc.distributions.mixture import Mixture
 from probfc.distributions.normal import Normal, StudentT
 from probfc.distributions.parametric import Parametric
+from probfc.distributions.paths import Paths
 from probfc.distributions.poisson_lognormal import PoissonLogNormal
 from probfc.distributions.quantiles import Interval, Quantiles
-from probfc.distributions.samples import Paths, Point, Samples
+from probfc.distributions.samples import Point, Samples
 from probfc.distributions.support import Support
 from probfc.distributions.warped import Warped, warp
 

@@ -12,20 +12,21 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc import scoring
 from probfc._checks import Array, Seed, as_count, as_generator, as_level, as_levels, as_number
+from probfc._names import not_a_coverage
 from probfc._run import require_memory
 from probfc.distributions._indexing import Indexed, describe
 from probfc.distributions.support import Support
 from probfc.scoring.integral import LADDER, integrate_gap
 
 if TYPE_CHECKING:
-    from probfc.distributions.samples import Paths
+    from probfc.distributions.paths import Paths
 
 
 class Distribution(Indexed):
@@ -139,7 +140,8 @@ class Distribution(Indexed):
         require_memory(2 * tau.size * math.prod(self.shape), "these quantiles", "give fewer tau")
         return self._quantile(tau.ravel()).reshape(self.shape + tau.shape)[()]
 
-    def interval(self, *, alpha: float = 0.1) -> tuple[Array, Array]:
+    @not_a_coverage
+    def interval(self, alpha: float = 0.1) -> tuple[Array, Array]:
         """The (lower, upper) ends of the central interval that holds 1 - alpha.
 
         Parameters
@@ -385,7 +387,7 @@ class Distribution(Indexed):
         >>> forecast.paths(100, rng=0).sum().draws.shape
         (100,)
         """
-        from probfc.distributions.samples import Paths
+        from probfc.distributions.paths import Paths
 
         if not self._joint:
             self._refuse(
@@ -477,7 +479,17 @@ class Distribution(Indexed):
         return integrate_gap(integrand, y.ravel(), cdf, knots, d._counts).reshape(y.shape)[()]
 
 
-def as_distribution(forecast: Any, name: str = "forecast") -> Distribution:
+class HasDistribution(Protocol):
+    """A `Forecast`, as the layers below the forecasters see it."""
+
+    @property
+    def distribution(self) -> Distribution: ...
+
+
+ForecastLike = Distribution | HasDistribution
+
+
+def as_distribution(forecast: object, name: str = "forecast") -> Distribution:
     """A Distribution, or the one inside a Forecast."""
     d = getattr(forecast, "distribution", forecast)
     if not isinstance(d, Distribution):

@@ -1,6 +1,7 @@
 """Many forecasts of one form as a single batch, so that they are scored in one call."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,23 @@ def stack(distributions: Iterable[Distribution]) -> Distribution:
 def outcomes_for(forecast: Any, y: Any) -> Any:
     """`y`, matched by date to a Forecast's steps where both have dates."""
     return forecast.outcomes(y) if hasattr(forecast, "outcomes") else y
+
+
+class NoOutcomes(ValueError):
+    """A series holds none of the times of a forecast."""
+
+
+def outcomes_for_each(forecasts: Mapping[Any, Any], y: object) -> dict[Any, Any]:
+    """`outcomes_for` each series of a panel. One whose rows have not come in yet gets NaN."""
+    if not isinstance(y, Mapping):
+        raise TypeError("y must have an entry for each series: use a dict or pf.panel")
+    found = {}
+    for key in forecasts.keys() & y.keys():
+        with suppress(NoOutcomes):
+            found[key] = outcomes_for(forecasts[key], y[key])
+    if not found:
+        raise ValueError("y holds no outcome of these forecasts; it needs their keys and times")
+    return {key: found.get(key, np.full(each.shape, np.nan)) for key, each in forecasts.items()}
 
 
 def own_entry(value: Any, key: Any, name: str) -> Any:

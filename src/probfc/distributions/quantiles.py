@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from probfc import scoring
 from probfc._checks import Array, as_array, as_level, refuse_where
+from probfc._names import not_a_coverage
 from probfc.distributions.base import Distribution, as_distribution
 from probfc.scoring._cases import as_bounds, as_side, as_taus, paired
 
@@ -158,7 +159,8 @@ class Interval(Partial):
         """The length of each interval."""
         return scoring.interval_width(self.lower, self.upper)
 
-    def interval(self, *, alpha: float | None = None) -> tuple[Array, Array]:
+    @not_a_coverage
+    def interval(self, alpha: float | None = None) -> tuple[Array, Array]:
         """The ends. They are known at the interval's own `alpha` only.
 
         Parameters

@@ -61,7 +61,12 @@ class PanelForecaster:
     ) -> FittedPanel: ...
     @overload
     def fit(
-        self, series: SeriesLike, exog: TableLike | None = ..., *, season: Season = ...
+        self,
+        series: SeriesLike,
+        exog: TableLike | None = ...,
+        *,
+        season: Season = ...,
+        progress: bool = ...,
     ) -> Fitted: ...
     def fit(
         self,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, overload
 
+from probfc._names import either_name
 from probfc.forecasters.hindsight import long_enough
 from probfc.forecasters.own import ForecasterLike, as_panel_forecaster
 from probfc.forecasters.panel.data import PanelData
@@ -47,6 +48,7 @@ def forecast(
     errors: str = ...,
     progress: bool = ...,
 ) -> Forecast: ...
+@either_name("model", "forecaster")
 def forecast(
     y: SeriesLike | PanelLike,
     horizon: Horizon,

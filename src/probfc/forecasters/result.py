@@ -1,23 +1,63 @@
 """A forecast is a distribution with a time for each of its steps."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import wraps
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, Seed, as_array, as_levels
-from probfc.distributions import Distribution, Paths, Point
+from probfc._checks import Array, Seed, as_array, as_levels, refuse_where
+from probfc.distributions import Distribution, Interval, Paths, Point
 from probfc.distributions.base import summarize
+from probfc.distributions.batch import NoOutcomes
+from probfc.distributions.paths import for_each_step
 from probfc.distributions.quantiles import Partial
+from probfc.distributions.scaled import scaled
 from probfc.series import Series, as_series
 from probfc.series.core import carries_times
+from probfc.series.kinds import SeriesLike
 from probfc.series.tables import to_frame
 
-# The distribution's other methods whose first argument is the outcome.
-SCORES = {"covers", "energy_score", "interval_score", "mean_distance"}
+if TYPE_CHECKING:
+    import pandas as pd
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
 UNKNOWN = (TypeError, ValueError)  # how a form refuses a question, or a level, that it lacks
+
+
+def _attribute(name: str, meaning: str) -> Any:
+    """The distribution's attribute of this name."""
+    return property(attrgetter(f"distribution.{name}"), doc=meaning)
+
+
+def _method(
+    method: Callable[Concatenate[Any, Arguments], Answer],
+) -> Callable[Concatenate[Forecast, Arguments], Answer]:
+    """The distribution's method of this name. Outcomes `y` are first matched to the steps."""
+    name, takes_y = method.__name__, method.__code__.co_varnames[1:2] == ("y",)
+
+    @wraps(method)
+    def ask(self: Forecast, *args: Any, **options: Any) -> Answer:
+        if not hasattr(self.distribution, name):
+            instead = f"use paths(n).{name}" if hasattr(Paths, name) else "use interval or crps"
+            raise AttributeError(
+                f"this {type(self.distribution).__name__} has no {name}; {instead}"
+            )
+        if takes_y and args:
+            args = (self.outcomes(args[0]), *args[1:])
+        elif "y" in options:
+            options["y"] = self.outcomes(options["y"])
+        return getattr(self.distribution, name)(*args, **options)
+
+    return ask
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -26,6 +66,9 @@ class Forecast:
 
     It also answers what only its form can, such as an `Interval`'s `covers(y)`. Outcomes that have
     dates or years are matched to the steps by them.
+
+    `forecast * 1.1 + 5` is a forecast too, with the same times, and with paths to match. Either
+    number may be given for each step. Counts are rounded to the nearest.
 
     Parameters
     ----------
@@ -45,12 +88,14 @@ class Forecast:
     distribution: Distribution
     _future: Series
 
-    def __init__(self, distribution: Distribution, time: Any) -> None:
+    def __init__(self, distribution: Distribution, time: Series | ArrayLike) -> None:
         future = time if isinstance(time, Series) else Series.blank(time)
         if distribution.shape != (len(future),):
             raise ValueError(
                 f"distribution has shape {distribution.shape} but time has {len(future)} entries"
             )
+        if isinstance(distribution, Paths):
+            distribution = distribution._at(future)
         vars(self).update(distribution=distribution, _future=future)
 
     @property
@@ -58,65 +103,49 @@ class Forecast:
         """The time of each step."""
         return self._future.time
 
-    @property
-    def mean(self) -> Array:
-        """The expected value of each step."""
-        return self.distribution.mean
+    # What any form is asked.
+    mean = _attribute("mean", "The expected value of each step.")
+    median = _attribute("median", "The 0.5-quantile of each step.")
+    std = _attribute("std", "The standard deviation of each step.")
+    cov = _attribute("cov", "The covariance between the steps, if the model knows it.")
+    support = _attribute("support", "The values that an outcome can take.")
+    shape = _attribute("shape", "The shape of the distribution, which is (horizon,).")
+    quantile = _method(Distribution.quantile)
+    interval = _method(Distribution.interval)
+    sample = _method(Distribution.sample)
+    marginals = _method(Distribution.marginals)
+    with_support = _method(Distribution.with_support)
+    cdf = _method(Distribution.cdf)
+    pit = _method(Distribution.pit)
+    pit_bounds = _method(Distribution.pit_bounds)
+    crps = _method(Distribution.crps)
+    log_score = _method(Distribution.log_score)
+    mean_distance = _method(Distribution.mean_distance)
+    wis = _method(Distribution.wis)
 
-    @property
-    def median(self) -> Array:
-        """The 0.5-quantile of each step."""
-        return self.distribution.median
-
-    @property
-    def std(self) -> Array:
-        """The standard deviation of each step."""
-        return self.distribution.std
-
-    def quantile(self, tau: ArrayLike) -> Array:
-        """The value that each step stays at or below with probability `tau`.
-
-        Parameters
-        ----------
-        tau : float or array
-            The quantile level, or several, between 0 and 1.
-
-        Returns
-        -------
-        array
-            A value for each step, with a last axis if there are several levels.
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> forecast = pf.Forecast(pf.Normal([10, 20], 2), time=[2025, 2026])
-        >>> forecast.quantile(0.9).round(2)
-        array([12.56, 22.56])
-        """
-        return self.distribution.quantile(tau)
-
-    def interval(self, *, alpha: float | None = None) -> tuple[Array, Array]:
-        """The central interval that holds each step with probability 1 - alpha.
-
-        Parameters
-        ----------
-        alpha : float, optional
-            The share of outcomes that may fall outside. Left out, 0.1, or an `Interval`'s own.
-
-        Returns
-        -------
-        tuple of array
-            The lower and the upper ends.
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> forecast = pf.Forecast(pf.Normal([10, 20], 2), time=[2025, 2026])
-        >>> forecast.interval(alpha=0.05)[1].round(2)
-        array([13.92, 23.92])
-        """
-        d = self.distribution
-        return d.interval() if alpha is None else d.interval(alpha=alpha)
+    # What only some forms know.
+    mu = _attribute("mu", "The centre of a `Normal` or `StudentT`, or those of a `Mixture`.")
+    sigma = _attribute("sigma", "The scale of a `Normal` or `StudentT`, or those of a `Mixture`.")
+    df = _attribute("df", "The degrees of freedom of a `StudentT`.")
+    weights = _attribute("weights", "The weights of a `Mixture` or a `Blend`.")
+    value = _attribute("value", "The value of a `Point`.")
+    values = _attribute("values", "The values of `Quantiles`.")
+    taus = _attribute("taus", "The levels of `Quantiles`.")
+    lower = _attribute("lower", "The lower ends of an `Interval`.")
+    upper = _attribute("upper", "The upper ends of an `Interval`.")
+    width = _attribute("width", "The widths of an `Interval`.")
+    alpha = _attribute("alpha", "The share of outcomes that an `Interval` leaves out.")
+    side = _attribute("side", "Which ends an `Interval` has.")
+    draws = _attribute("draws", "The members of `Samples` or `Paths`.")
+    covers = _method(Interval.covers)
+    interval_score = _method(Interval.interval_score)
+    sum = _method(Paths.sum)
+    cumsum = _method(Paths.cumsum)
+    max = _method(Paths.max)
+    min = _method(Paths.min)
+    map = _method(Paths.map)
+    first_passage = _method(Paths.first_passage)
+    energy_score = _method(Paths.energy_score)
 
     def paths(self, n: int, rng: Seed = None) -> Paths:
         """Whole futures, for questions about totals, peaks and first passages.
@@ -131,7 +160,7 @@ class Forecast:
         Returns
         -------
         Paths
-            Futures whose steps move together as the model says.
+            Futures whose steps move together as the model says. They carry these times.
 
         Examples
         --------
@@ -140,197 +169,9 @@ class Forecast:
         >>> forecast.paths(100, rng=0).sum().draws.shape
         (100,)
         """
-        return self.distribution.paths(n, rng)
+        return self.distribution.paths(n, rng)._at(self._future)
 
-    def sample(self, n: int, rng: Seed = None) -> Array:
-        """Draws of each step: joint if the model knows how, else step by step.
-
-        Parameters
-        ----------
-        n : int
-            How many to draw.
-        rng : int or Generator, optional
-            The source of randomness.
-
-        Returns
-        -------
-        array
-            The draws, on a last axis of length `n`.
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> forecast = pf.Forecast(pf.Normal([10, 20], 2), time=[2025, 2026])
-        >>> forecast.sample(100, rng=0).shape
-        (2, 100)
-        """
-        return self.distribution.sample(n, rng)
-
-    def cdf(self, y: Any) -> Array:
-        """The probability of a value at or below `y`.
-
-        Parameters
-        ----------
-        y : array or series
-            The outcomes, matched by date if they have dates. NaN is unobserved.
-
-        Returns
-        -------
-        array
-            The probability for each step.
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> forecast = pf.Forecast(pf.Normal([10, 20], 2), time=[2025, 2026])
-        >>> forecast.cdf([10, 22]).round(3)
-        array([0.5  , 0.841])
-        """
-        return self.distribution.cdf(self.outcomes(y))
-
-    def pit(self, y: Any, rng: Seed = None) -> Array:
-        """The probability integral transform, F(y), which is uniform if calibrated.
-
-        Parameters
-        ----------
-        y : array or series
-            The outcomes, matched by date if they have dates. NaN is unobserved.
-        rng : int or Generator, optional
-            The source of randomness.
-
-        Returns
-        -------
-        array
-            A value from 0 to 1 for each step.
-
-        References
-        ----------
-        Czado, Gneiting and Held (2009), "Predictive model assessment for count data".
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> forecast = pf.Forecast(pf.Normal([10, 20], 2), time=[2025, 2026])
-        >>> forecast.pit([10, 22]).round(3)
-        array([0.5  , 0.841])
-        """
-        return self.distribution.pit(self.outcomes(y), rng)
-
-    def pit_bounds(self, y: Any) -> tuple[Array, Array]:
-        """The ends of the jump of the CDF at `y`, for `scoring.pit_histogram`.
-
-        Parameters
-        ----------
-        y : array or series
-            The outcomes, matched by date if they have dates. NaN is unobserved.
-
-        Returns
-        -------
-        tuple of array
-            P(Y < y) and P(Y ≤ y).
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> pf.Forecast(pf.Samples([[1, 2, 2, 3]]), [2025]).pit_bounds([2])
-        (array([0.25]), array([0.75]))
-        """
-        return self.distribution.pit_bounds(self.outcomes(y))
-
-    def crps(self, y: Any, **options: Any) -> Array:
-        """The continuous ranked probability score of each step.
-
-        Parameters
-        ----------
-        y : array or series
-            The outcomes, matched by date if they have dates. NaN is unobserved.
-        **options : dict
-            Those of the form, such as `fair` for `Samples`.
-
-        Returns
-        -------
-        array
-            The score of each step. Lower is better.
-
-        References
-        ----------
-        Gneiting and Raftery (2007), "Strictly proper scoring rules, prediction, and estimation".
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> forecast = pf.Forecast(pf.Normal([10, 20], 2), time=[2025, 2026])
-        >>> forecast.crps([10, 25]).round(3)
-        array([0.467, 3.88 ])
-        """
-        return self.distribution.crps(self.outcomes(y), **options)
-
-    def log_score(self, y: Any) -> Array:
-        """Minus the log of the density at `y`, or of the probability for counts.
-
-        Parameters
-        ----------
-        y : array or series
-            The outcomes, matched by date if they have dates. NaN is unobserved.
-
-        Returns
-        -------
-        array
-            The score of each step. Lower is better.
-
-        References
-        ----------
-        Good (1952), "Rational decisions".
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> forecast = pf.Forecast(pf.Normal([10, 20], 2), time=[2025, 2026])
-        >>> forecast.log_score([10, 25]).round(3)
-        array([1.612, 4.737])
-        """
-        return self.distribution.log_score(self.outcomes(y))
-
-    def wis(self, y: Any, taus: ArrayLike | None = None) -> Array:
-        """The weighted interval score of each step.
-
-        Parameters
-        ----------
-        y : array or series
-            The outcomes, matched by date if they have dates. NaN is unobserved.
-        taus : array, optional
-            The quantile levels. Only `Quantiles`, which have their own, need none.
-
-        Returns
-        -------
-        array
-            The score of each step. Lower is better.
-
-        References
-        ----------
-        Bracher, Ray, Gneiting and Reich (2021), "Evaluating epidemic forecasts in an interval
-        format".
-
-        Examples
-        --------
-        >>> import probfc as pf
-        >>> forecast = pf.Forecast(pf.Normal([10, 20], 2), time=[2025, 2026])
-        >>> forecast.wis([10, 25], taus=[0.1, 0.5, 0.9]).round(3)
-        array([0.342, 3.633])
-        """
-        return self.distribution.wis(self.outcomes(y), taus)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "distribution":  # pickle asks before any field is set
-            raise AttributeError(name)
-        if name in ("sum", "max", "cumsum", "map") and not hasattr(self.distribution, name):
-            raise AttributeError(f"{name} is a question about paths: use paths(n).{name}")
-        answer = getattr(self.distribution, name)
-        if name in SCORES:
-            return lambda y, *args, **options: answer(self.outcomes(y), *args, **options)
-        return answer
-
-    def outcomes(self, y: Any) -> Any:
+    def outcomes(self, y: SeriesLike) -> Array:
         """`y` step by step: if both have times, its values at these times, NaN where it has none.
 
         The scores call this, so `y` may be the whole series, lack rows, or be in any order.
@@ -356,21 +197,48 @@ class Forecast:
         if series is None or series.dated != self._future.dated:
             return as_array(y, "y", missing=True)
         if np.isnan(series.with_values(np.zeros(len(series))).at(self._future)).all():
-            raise ValueError(f"y is {series}, which has none of the times of {self}")
+            raise NoOutcomes(f"y is {series}, which has none of the times of {self}")
         return series.at(self._future)
 
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *dir(self.distribution)]
+    def __mul__(self, factor: SeriesLike) -> Forecast:
+        a = self._for_each_step(factor)
+        refuse_where(a < 0, a, "the factor", "it must not be negative; use paths(n) for that")
+        return Forecast(scaled(self.distribution, a, 0 * a), self._future)
+
+    def __add__(self, amount: SeriesLike) -> Forecast:
+        b = self._for_each_step(amount)
+        return Forecast(scaled(self.distribution, np.ones_like(b), b), self._future)
+
+    def __sub__(self, amount: SeriesLike) -> Forecast:
+        return self + -self._for_each_step(amount)
+
+    def __truediv__(self, divisor: SeriesLike) -> Forecast:
+        c = self._for_each_step(divisor)
+        refuse_where(c <= 0, c, "the divisor", "it must be positive")
+        return self * (1 / c)
+
+    __rmul__, __radd__ = __mul__, __add__
+    __array_ufunc__ = None  # so that an array on the left leaves the arithmetic to us
+
+    def _for_each_step(self, numbers: SeriesLike) -> Array:
+        is_series = not isinstance(numbers, Forecast | Distribution) and np.ndim(numbers)
+        return for_each_step(self.outcomes(numbers) if is_series else numbers, (len(self),))
 
     def __len__(self) -> int:
         return len(self._future)
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: int) -> Distribution: ...
+    @overload
+    def __getitem__(self, key: slice | Array | list[int]) -> Forecast: ...
+    def __getitem__(self, key: int | slice | Array | list[int]) -> Forecast | Distribution:
         """Some steps as a Forecast, or one step as a Distribution."""
         part = self.distribution[key]
-        return Forecast(part, self.time[key]) if part.shape else part
+        return (
+            Forecast(part, self._future._steps(np.arange(len(self))[key])) if part.shape else part
+        )
 
-    def to_frame(self, *, alpha: float | None = None, taus: Any = None) -> Any:
+    def to_frame(self, alpha: float | None = None, taus: ArrayLike | None = None) -> pd.DataFrame:
         """A pandas frame indexed by time, with the columns of `to_dict`.
 
         Parameters
@@ -395,7 +263,9 @@ class Forecast:
         """
         return to_frame(self.to_dict(alpha=alpha, taus=taus), "time")
 
-    def to_dict(self, *, alpha: float | None = None, taus: Any = None) -> dict[str, Array]:
+    def to_dict(
+        self, alpha: float | None = None, taus: ArrayLike | None = None
+    ) -> dict[str, Array]:
         """The time, mean, median, interval and quantiles, as far as the form has them.
 
         Parameters
@@ -432,7 +302,6 @@ class Forecast:
         return columns
 
     def __repr__(self) -> str:
-        first, last = map(self._future.calendar.clock.label, self._future.ticks[[0, -1]])
         d = self.distribution
         shown = repr(d) if isinstance(d, Point | Partial) else summarize(d)
-        return f"Forecast({len(self)} steps, {first} to {last}, {shown})"
+        return f"Forecast({len(self)} steps, {self._future._span()}, {shown})"

@@ -118,6 +118,15 @@ class Series:
     def _like(self, values: Array, start: int) -> "Series":
         return _assemble(values, self.calendar, start, self._source)
 
+    def _steps(self, rows: Array) -> "Series":
+        """Some rows of a future, in any order. A run of them stays on its grid."""
+        if len(rows) and (np.diff(rows) == 1).all():
+            return self[rows[0] : rows[-1] + 1]
+        return _blank(self.ticks[rows], self.calendar.clock)
+
+    def _span(self) -> str:
+        return " to ".join(map(self.calendar.clock.label, self.ticks[[0, -1]]))
+
     def _given_as(self, new: "Series") -> "Series":
         """This end of a history, marked as moved unless its rows are just those given as `new`."""
         source = replace(new._source, moved=new.moved or len(new) != len(self))
@@ -465,8 +474,7 @@ class Series:
         values = as_vector(values, "values", missing=True)
         if len(values) != len(self):
             raise ValueError(f"values has {len(values)} rows but the series has {len(self)}")
-        other = self._like(values.copy(), self.start)
-        return other.as_window() if self._window else other
+        return self._like(values.copy(), self.start)
 
     def to_frame(self) -> "pd.DataFrame":
         """The series as a table.
@@ -513,7 +521,7 @@ class Series:
         if missing := np.isnan(self.values).sum():
             facts.append(f"{missing:,} missing")
         if len(self):
-            facts.append(" to ".join(map(self.calendar.clock.label, self.ticks[[0, -1]])))
+            facts.append(self._span())
         facts.append(f"step {self.step}" if self.regular else "irregular")
         if isinstance(self.calendar, OpenTimes) and self.step != "1 business day":
             facts.append(f"open {self.calendar.mask.sum()} of {self.calendar.mask.size} a week")

@@ -4,6 +4,8 @@ A table without times of its own takes them from the series that it comes with, 
 then on every table has times, so any window or forecast of that series finds its own rows.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -208,6 +210,15 @@ class Exog:
         ]
         return np.column_stack(columns)
 
+    def _as_given(self, series: Series) -> dict[Any, Array]:
+        """The columns at the times of `series`, with categories by their labels."""
+        self.at(series)  # which refuses an absent row
+        names = self.columns or [f"x{i}" for i in range(len(self.levels))]
+        return {
+            name: np.array(levels, object)[column.astype(int)] if levels else column
+            for name, column, levels in zip(names, self._look_up(series).T, self.levels)
+        }
+
     def _look_up(self, series: Series) -> Array:
         ticks = series.ticks
         row = np.searchsorted(self.ticks, ticks).clip(max=len(self.ticks) - 1)
@@ -277,6 +288,22 @@ def as_new_exog(table: Any, fitted: Exog, history: Series, new: Series) -> Exog:
             if np.array_equal(whole._look_up(older), fitted._look_up(older)):
                 return whole
     return as_exog(table, rows._given_as(new)).over(fitted).through(history)
+
+
+def common_columns(tables: Iterable[Exog | None]) -> Exog | None:
+    """A table of no rows, in the columns that most of these have, and with all their categories."""
+    kinds: dict[object, list[Any]] = defaultdict(list)
+    for table in tables:
+        kinds[table and (frozenset(table.columns or ()), len(table.levels))].append(table)
+    first, *others = max(kinds.values(), key=len, default=[None])
+    if first is None:
+        return None
+    levels = [dict.fromkeys(own) for own in first.levels]
+    for table in others:
+        order = map(table.columns.index, first.columns) if first.columns else range(len(levels))
+        for known, i in zip(levels, order):
+            known.update(dict.fromkeys(table.levels[i] if known else ()))
+    return Exog(first.values[:0], first.ticks[:0], first.columns, tuple(map(tuple, levels)))
 
 
 def read_regressors(table: Any) -> Exog:

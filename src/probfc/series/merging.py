@@ -60,6 +60,18 @@ def merge(history: Series, new: Series) -> Series:
     return place(np.concatenate([values, old_values])[first], layout, source)
 
 
+def on_calendar_of(other: Series, new: Series) -> Series:
+    """A series of too few rows to show a step, on the calendar of another if they follow it."""
+    alike = other.regular and other.has_times and new.has_times and other.dated == new.dated
+    if not alike or len(new) >= ROWS_TO_SHOW_A_STEP or new.calendar.clock != other.calendar.clock:
+        return new
+    ticks, values = new._given_rows()
+    steps = other.calendar.locate(ticks)
+    if (steps % 1).any() or (len(steps) > 1 and np.diff(steps).min() > 1):
+        return new
+    return place(values, Layout.of(other.calendar, steps.astype(np.int64)), new._source)
+
+
 def _holds_all_of(history: Series, new: Series) -> bool:
     """Whether `new` is a longer slice of the same series, which leaves nothing to merge."""
     covers = new.start <= history.start and new.start + len(new) >= history.start + len(history)

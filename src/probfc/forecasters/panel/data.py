@@ -11,11 +11,16 @@ from probfc.forecasters.panel.runner import Results, Runner, failure, sort_out
 from probfc.series import Exog, Panel, Series, as_series
 from probfc.series.kinds import Key, PanelLike, Season, TableLike
 from probfc.series.panel import collects
+from probfc.series.tables import is_panel
 
 if TYPE_CHECKING:
     from probfc.forecasters.base import Forecaster
 
 LENIENT = Runner(errors="collect", progress=False)
+
+
+class NoTable(ValueError):
+    """`exog` does not list a series."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class PanelData:
     exogs: dict[Key, Any]
     failures: dict[Key, Exception] = field(default_factory=dict)
     source: Panel | None = None  # the user's panel, whose column names a long frame of exog shares
+    table: TableLike | None = None  # `exog` as it was given, which may serve later series too
+    season: Season = None
 
     @classmethod
     def read(
@@ -37,6 +44,8 @@ class PanelData:
         source: Panel | None = None,
     ) -> Self:
         """Read what a user gave. `source` is an earlier panel that this one continues."""
+        if not is_panel(panel):
+            raise TypeError("give a dict of series, by key; pf.panel makes one from a table")
         if not panel:
             raise ValueError("y is an empty dict; give at least one series")
         collect, outcomes = collects(errors), dict[Key, Series | Exception]()
@@ -47,7 +56,8 @@ class PanelData:
                 outcomes[key] = failure(error, key, collect)
         read = sort_out(outcomes | (panel.failures if isinstance(panel, Panel | Results) else {}))
         source = panel if isinstance(panel, Panel) else source
-        return cls(read.results, split_exog(exog, read, source), read.failures, source)
+        tables = split_exog(exog, read, source)
+        return cls(read.results, tables, read.failures, source, exog, season)
 
     def jobs(self) -> dict[Key, tuple[Series, Any]]:
         """Each series with its table."""
@@ -92,4 +102,4 @@ def split_exog(
     if tables is exog and not (isinstance(exog, Mapping) and any(key in histories for key in exog)):
         return dict.fromkeys(histories, exog)
     absent = "exog has no table for series {!r}; give it rows, or None in a dict"
-    return {k: tables[k] if k in tables else ValueError(absent.format(k)) for k in histories}
+    return {k: tables[k] if k in tables else NoTable(absent.format(k)) for k in histories}

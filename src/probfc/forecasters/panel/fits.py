@@ -16,12 +16,13 @@ from probfc._checks import Array, as_count
 from probfc._run import require_memory
 from probfc.forecasters.batches import forecast_many
 from probfc.forecasters.panel import copula
-from probfc.forecasters.panel.data import PanelData, split_exog
+from probfc.forecasters.panel.data import NoTable, PanelData, split_exog
 from probfc.forecasters.panel.joint import Forecasts
 from probfc.forecasters.panel.runner import Results, Runner, sort_out
 from probfc.forecasters.result import Forecast
 from probfc.series import Series, merge
 from probfc.series.kinds import Horizon, Key, PanelLike, TableLike
+from probfc.series.merging import on_calendar_of
 from probfc.series.panel import with_absent
 
 if TYPE_CHECKING:
@@ -75,7 +76,8 @@ class FittedPanel(Results["Fitted"]):
         horizon : int, times, or dict
             How many steps to forecast, or at which times: for all series, or by key.
         exog : table, dict of tables, or long frame, optional
-            Regressors, if those given to `fit` stop short of the horizon.
+            Regressors in place of those given before, or beyond them. It need list only the
+            series that change.
         executor : Executor or Dask client, optional
             Shares out the series.
 
@@ -124,8 +126,7 @@ class FittedPanel(Results["Fitted"]):
         FittedPanel(3 series, 0 failed)
         """
         rows = with_absent(panel, self._parts())
-        new = PanelData.read(rows, exog, self.runner.errors, source=self.data.source)
-        return self._advance(new, executor, keep=True)
+        return self._advance(self._read(rows, exog), executor, keep=True)
 
     def restart(
         self, panel: PanelLike, exog: TableLike | None = None, *, executor: Executor | None = None
@@ -152,8 +153,24 @@ class FittedPanel(Results["Fitted"]):
         >>> pf.Naive().fit({"a": [1, 3, 2], "b": [7, 9, 8]}).restart({"a": [2, 5]})
         FittedPanel(1 series, 0 failed)
         """
-        new = PanelData.read(panel, exog, self.runner.errors, source=self.data.source)
-        return self._advance(as_windows(new), executor, keep=False)
+        return self._advance(as_windows(self._read(panel, exog)), executor, keep=False)
+
+    def _read(self, panel: PanelLike, exog: TableLike | None) -> PanelData:
+        """New rows, read as those of the fit were. A series that `exog` omits keeps its table."""
+        old = self.data
+        new = PanelData.read(panel, exog, self.runner.errors, old.season, old.source)
+        other = max(old.histories.values(), key=len, default=None)
+        unseen = {k: y for k, y in new.histories.items() if k not in old.histories}
+        if other is not None:
+            unseen = {key: on_calendar_of(other, y) for key, y in unseen.items()}
+        earlier = split_exog(old.table, old.histories | unseen, old.source) if unseen else {}
+        tables = dict(new.exogs)
+        for key, own in new.exogs.items():
+            if exog is None or isinstance(own, NoTable):
+                kept = earlier[key] if key in unseen else None
+                tables[key] = own if isinstance(kept, NoTable) else kept
+        table = old.table if exog is None else exog
+        return replace(new, histories=new.histories | unseen, exogs=tables, table=table)
 
     def _advance(self, new: PanelData, executor: Executor | None, keep: bool) -> Self:
         runner, old = replace(self.runner, executor=executor), self.data
@@ -165,7 +182,7 @@ class FittedPanel(Results["Fitted"]):
         histories |= {k: fit.history for k, fit in updated.items()}
         exogs = old.exogs | {key: table for key, table in new.exogs.items() if table is not None}
         tables = {k: updated[k].exog if k in updated else exogs.get(k) for k in histories}
-        data = PanelData(histories, tables, {}, new.source)
+        data = replace(new, histories=histories, exogs=tables, failures={})
         fitted = fit_each(self.model, {}, data.only(fresh), runner)
 
         outcomes: dict[Key, Any] = {**self, **self.failures} if keep else dict(new.histories)
@@ -184,8 +201,16 @@ class FittedPanel(Results["Fitted"]):
             rows = merge(self.data.histories[key], rows)
         return rows, self.data.exogs.get(key) if table is None else table
 
-    def _split(self, exog: TableLike | None, keys: Iterable[Key]) -> dict[Key, Any]:
-        return split_exog(exog, {key: self.data.histories[key] for key in keys}, self.data.source)
+    def _split(self, exog: TableLike | None, keys: Iterable[Key]) -> dict[Key, TableLike | None]:
+        """The table for each of `keys`, or None where `exog` leaves the fit's own in place."""
+        tables = split_exog(exog, self.data.histories, self.data.source)
+        listed = {key: table for key, table in tables.items() if not isinstance(table, NoTable)}
+        by_key = exog if isinstance(exog, Mapping) and any(key in exog for key in tables) else ()
+        if strays := [key for key in by_key if key not in tables and key not in self.failures]:
+            raise ValueError(f"exog has a table for {strays[0]!r}, which is not in the panel")
+        if tables and not listed:
+            raise ValueError("exog has rows for none of the panel's series; check its id column")
+        return {key: listed.get(key) for key in keys}
 
 
 def as_windows(data: PanelData) -> PanelData:

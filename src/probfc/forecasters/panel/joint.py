@@ -1,19 +1,20 @@
 """The forecasts of a panel, and the joint futures that `copula` draws from them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from probfc._checks import Array, Seed, as_count, as_generator
 from probfc._run import require_memory
 from probfc.distributions import Paths
+from probfc.distributions.batch import outcomes_for_each
 from probfc.forecasters.panel import copula
 from probfc.forecasters.panel.runner import Results
 from probfc.forecasters.result import Forecast
 from probfc.series import Series
+from probfc.series.kinds import Key, PanelLike
 
 LATE = 3  # steps by which a series may lag the rest and not be said to have ended
 
@@ -41,8 +42,8 @@ class Forecasts(Results[Forecast]):
     array([8., 8.])
     """
 
-    histories: dict[Any, Series]
-    past_errors: dict[Any, Array | None]
+    histories: dict[Key, Series]
+    past_errors: dict[Key, Array | None]
 
     def paths(self, n: int, rng: Seed = None) -> Results[Paths]:
         """Joint futures, in which the series move together as their past errors did.
@@ -68,17 +69,18 @@ class Forecasts(Results[Forecast]):
         --------
         >>> import probfc as pf
         >>> forecasts = pf.forecast({"a": [1, 3, 2], "b": [7, 9, 8]}, 2, model=pf.Naive())
-        >>> total = pf.Paths(sum(each.draws for each in forecasts.paths(100, rng=0).values()))
-        >>> total.draws.shape
+        >>> paths = forecasts.paths(100, rng=0)
+        >>> (paths["a"] + paths["b"]).draws.shape
         (2, 100)
         """
         n, generator = as_count(n, "n"), as_generator(rng)
         if len(self) == 1:
             return Results({k: each.paths(n, generator) for k, each in self.items()}, self.failures)
         joint = self._joint_scores(n, generator)
-        return Results({k: Paths(copula.reorder(own, z)) for k, own, z in joint}, self.failures)
+        paths = {k: Paths(copula.reorder(own, z))._at(self[k]._future) for k, own, z in joint}
+        return Results(paths, self.failures)
 
-    def _joint_scores(self, n: int, rng: np.random.Generator) -> Iterator[tuple[Any, Array, Array]]:
+    def _joint_scores(self, n: int, rng: np.random.Generator) -> Iterator[tuple[Key, Array, Array]]:
         """Each series' key, its own draws, and the normal scores z by which to order them."""
         self._require_room(n)
         longest = max(map(len, self._some().values()))
@@ -90,7 +92,7 @@ class Forecasts(Results[Forecast]):
             own = self[key].paths(max(n, copula.FEWEST_PATHS), rng).draws
             yield key, own, copula.step_factor(own) @ shocks
 
-    def pit(self, y: Mapping[Any, Any], rng: Seed = None) -> dict[Any, Array]:
+    def pit(self, y: PanelLike, rng: Seed = None) -> dict[Key, Array]:
         """The probability integral transform of each series' outcomes.
 
         Parameters
@@ -103,7 +105,8 @@ class Forecasts(Results[Forecast]):
         Returns
         -------
         dict of arrays
-            For each key of `y` that has a forecast. Uniform if the forecasts are calibrated.
+            For each key of `y` that has a forecast, with NaN where there is no outcome yet.
+            Uniform if the forecasts are calibrated.
 
         Examples
         --------
@@ -112,33 +115,46 @@ class Forecasts(Results[Forecast]):
         >>> forecasts.pit({"a": [1000], "b": [-1000]})
         {'a': array([1.]), 'b': array([0.])}
         """
-        if not isinstance(y, Mapping) or not any(key in y for key in self):
-            raise ValueError("y must be a dict of outcomes, with the keys of the forecasts")
-        generator = as_generator(rng)
-        return {key: each.pit(y[key], generator) for key, each in self.items() if key in y}
+        outcomes, generator = outcomes_for_each(self, y), as_generator(rng)
+        return {key: each.pit(outcomes[key], generator) for key, each in self.items() if key in y}
+
+    @property
+    def late(self) -> list[Key]:
+        """The keys of dated series that lack a latest value which the rest have."""
+        return [key for key, has_ended in self._behind.items() if not has_ended]
+
+    @property
+    def ended(self) -> list[Key]:
+        """The keys of dated series last seen over a horizon, or a season, before the rest end."""
+        return [key for key, has_ended in self._behind.items() if has_ended]
 
     @cached_property
-    def ended(self) -> list[Any]:
-        """The keys of dated series last seen over a horizon, or a season, before the rest end."""
+    def _behind(self) -> dict[Key, bool]:
+        """Whether each series that stops before the rest does so by long."""
         dated = {k: h for k, h in self.histories.items() if k in self and h.dated and h.regular}
-        ends = sorted(history[-1:].ticks[0] for history in dated.values())
-        ended = []
-        for key, history in dated.items():
-            seen = history[: len(history) - int(np.isnan(history.values[::-1]).argmin())]
-            allowed = max(LATE, round(min([len(self[key]), *history.seasons])))
-            if seen.ahead(allowed).ticks[-1] < ends[3 * len(ends) // 4]:  # the last may be a stray
-                ended.append(key)
-        return ended
+        seen = {k: h[: len(h) - int(np.isnan(h.values[::-1]).argmin())] for k, h in dated.items()}
+        ends = sorted(history[-1:].ticks[0] for history in seen.values())
+        behind = {}
+        for key, history in seen.items():
+            usual = ends[3 * len(ends) // 4]  # the last may be a stray
+            due = history.ahead(max(LATE, round(min([len(self[key]), *history.seasons])))).ticks
+            if due[0] <= usual:
+                behind[key] = due[-1] < usual
+        return behind
 
     def _require_room(self, n: int) -> None:
         steps = sum(map(len, self.values()))
         require_memory(3 * steps * n, f"drawing n={n:,} paths of {len(self):,} series", "lower n")
 
     def __repr__(self) -> str:
-        if not self.ended:
-            return super().__repr__()
-        named = ", ".join(map(repr, self.ended[:5])) + ", ..." * (len(self.ended) > 5)
-        return (
-            f"{super().__repr__()}\n  {len(self.ended):,} ended long before the rest: {named}\n  "
-            "Each is forecast from its own last row. If an absent row is a zero, use fill=0."
-        )
+        lines = [super().__repr__()]
+        for keys, what in ((self.late, "late"), (self.ended, "ended long before the rest")):
+            if keys:
+                named = ", ".join(map(repr, keys[:5])) + ", ..." * (len(keys) > 5)
+                lines.append(f"{len(keys):,} {what}: {named}")
+        if self._behind:
+            lines.append(
+                "Steps count from each one's own last row. Give horizon= as times to line them up, "
+                "or use fill=0 if an absent row is a zero."
+            )
+        return "\n  ".join(lines)

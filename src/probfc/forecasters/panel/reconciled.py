@@ -243,7 +243,8 @@ class FittedReconciled(FittedPanel):
         known = parts | self.data.histories
         unread = {key: error for key, error in self.base.failures.items() if key not in known}
         exogs = {key: new.exogs.get(key) for key in parts}
-        return PanelData(parts, exogs, unread | new.failures | merged.failures, new.source)
+        failures = unread | new.failures | merged.failures
+        return replace(new, histories=parts, exogs=exogs, failures=failures)
 
     def _parts(self) -> dict[Key, Series]:
         return {k: y for k, y in self.data.histories.items() if k not in self.reconciled.totals}

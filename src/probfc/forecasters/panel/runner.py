@@ -9,12 +9,17 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from numpy.typing import ArrayLike
 
 from probfc._run import map_tasks
 from probfc.series.kinds import Key
 from probfc.series.panel import collects
 from probfc.series.tables import long_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Result = TypeVar("Result")
 Job = tuple[Any, ...]  # the arguments of a task, for one series
@@ -45,13 +50,15 @@ class Results(Mapping[Any, Result], Generic[Result]):
     results: dict[Key, Result]
     failures: dict[Key, Exception]
 
-    def to_frame(self, **options: Any) -> Any:
+    def to_frame(self, alpha: float | None = None, taus: ArrayLike | None = None) -> "pd.DataFrame":
         """Every result's `to_frame` in one table.
 
         Parameters
         ----------
-        **options
-            Passed to each result's `to_frame`.
+        alpha : float, optional
+            The share outside the interval. Left out, 0.1, or an `Interval`'s own.
+        taus : array, optional
+            Levels that each add a column of quantiles.
 
         Returns
         -------
@@ -68,7 +75,7 @@ class Results(Mapping[Any, Result], Generic[Result]):
         results: Mapping[Key, Any] = self._some()
         if not all(hasattr(each, "to_dict") for each in self.values()):
             raise TypeError("only forecasts and backtests have a frame, and not fits or paths")
-        return long_frame({key: each.to_dict(**options) for key, each in results.items()})
+        return long_frame({key: each.to_dict(alpha, taus) for key, each in results.items()})
 
     def _some(self) -> dict[Key, Result]:
         if not self.results:

@@ -124,7 +124,7 @@ class Drift(Baseline):
 
 
 @dataclass(frozen=True, eq=False)
-class Walk(Fitted):
+class Walk(Fitted[Baseline]):
     """A fitted y[t] = y[t - lag] + slope + error."""
 
     lag: int
@@ -200,12 +200,12 @@ class Climatology(Baseline):
 
 
 @dataclass(frozen=True, eq=False)
-class Climate(Fitted):
+class Climate(Fitted[Climatology]):
     """A fitted `Climatology`."""
 
     values: Array = field(repr=False)
 
-    def _update(self, history: Series, exog: Exog | None) -> Self:
+    def _update(self, history: Series, exog: Exog | None) -> Fitted:
         return self.model._fit(history, exog)
 
     def _predict(self, future: Series, exog: Exog | None) -> Paths:

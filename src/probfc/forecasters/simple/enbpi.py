@@ -126,7 +126,7 @@ def block_bootstrap(rows: int, block: int, members: int, rng: np.random.Generato
 
 
 @dataclass(frozen=True, eq=False)
-class FittedEnbPI(Fitted):
+class FittedEnbPI(Fitted[EnbPI]):
     """A fitted `EnbPI`. `bags[m]` holds the times on which `members[m]` was trained."""
 
     members: tuple[Any, ...] = field(repr=False)

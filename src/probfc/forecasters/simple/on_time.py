@@ -14,6 +14,7 @@ from probfc.distributions import Distribution
 from probfc.forecasters.base import Fitted, Forecaster, require_observed
 from probfc.regression import fit_regressor
 from probfc.series import Exog, Series
+from probfc.series.kinds import Horizon
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,13 @@ class OnTime(Forecaster):
 
 
 @dataclass(frozen=True, eq=False)
-class FittedOnTime(Fitted):
+class FittedOnTime(Fitted[OnTime]):
     """A fitted `OnTime`. Its `regressor` is the fitted one, such as a GP's posterior."""
 
     regressor: Any
     _since: Series = field(repr=False)  # time zero stays at this series' first row
 
-    def features(self, horizon: Any = None) -> Array:
+    def features(self, horizon: Horizon | None = None) -> Array:
         """The regressor's inputs.
 
         Parameters

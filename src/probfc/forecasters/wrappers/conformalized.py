@@ -7,7 +7,7 @@ that `backtest(...).conformalize(method)` would report for the same origins.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -54,10 +54,10 @@ class Conformalized(Wrapper):
         for more, as far as the last half of the history allows.
     step : int
         The steps from one origin to the next. The origins go on through `update`.
-    refit : int or None
-        Relearn at every `refit`-th origin. None learns once, at the first, and is much the fastest.
     window : int, optional
         How many of the latest steps the forecaster sees. Left out, it sees the whole past.
+    refit : int or None
+        Relearn at every `refit`-th origin. None learns once, at the first, and is much the fastest.
     progress : bool
         Whether long work shows a progress bar.
 
@@ -79,8 +79,9 @@ class Conformalized(Wrapper):
     horizon: int = 12
     origins: int | None = None
     step: int = 1
-    refit: int | None = 1
+    _: KW_ONLY
     window: int | None = None
+    refit: int | None = 1
     progress: bool = field(default=True, repr=False)
     schedule: Schedule = field(init=False, repr=False, compare=False)
 
