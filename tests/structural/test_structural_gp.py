@@ -12,7 +12,7 @@ from scipy import stats
 
 import probfc as pf
 from probfc.examples import forecast as example
-from probfc.forecasters.structural.seasons import find_period
+from probfc.forecasters.seasons import find_period
 
 
 def noise(n, seed=0):

@@ -21,7 +21,7 @@ from probfc.forecasters.base import Fitted
 from probfc.forecasters.hindsight import origins_of
 from probfc.forecasters.pretrained.network import Network
 from probfc.forecasters.pretrained.questions import Question
-from probfc.series import Exog, Series
+from probfc.series import Exog, Series, as_series
 
 SHARPNESS = 6
 LEADS = 6  # that are scored at each origin
@@ -40,44 +40,57 @@ class Opinion(NamedTuple):
         """The forecaster's weight."""
         return float(expit(SHARPNESS * self.log_ratio))
 
-    def joined_with(self, own: Distribution, bounds: Support) -> QuantileFunction:
-        """The weighted average with the forecaster's `own` forecast, whose paths it follows."""
+    def joined_with(
+        self, own: Distribution, bounds: Support, calm: Distribution | None = None
+    ) -> QuantileFunction:
+        """The weighted average with the forecaster's `own` forecast, whose paths it follows.
+
+        If that allows for shocks which were hidden from the network, `calm` is the same without
+        them. The network then stands in for a share of the calm one, and the shocks stay whole.
+        """
         values = QuantileFunction.of(own, unrounded=True).values
-        average = self.weight * values + (1 - self.weight) * self.quantiles
+        replaced = values if calm is None else QuantileFunction.of(calm, unrounded=True).values
+        average = values + (1 - self.weight) * (self.quantiles - replaced)
+        # The network knows no atoms, such as the zeros among amounts of money, so they stay.
+        flat = values[..., 1:] == values[..., :-1]
+        edge = np.zeros_like(flat[..., :1])
+        on_atom = np.append(flat, edge, axis=-1) | np.append(edge, flat, axis=-1)
+        average = np.sort(np.where(on_atom, values, average))
         return QuantileFunction(average, bounds).following(own)
 
 
 def second_opinions(
     network: Network,
     fits: Sequence[Fitted],
-    futures: Sequence[Series],
+    futures: Sequence[Series | None],
     exogs: Sequence[Exog | None],
     supports: Sequence[Support],
+    periods: Sequence[tuple[float, ...]],
 ) -> list[Opinion]:
     """The network's opinion of each fit's future, whose times are whole steps after its history."""
     known = [fit._known_effects(*rest) for fit, *rest in zip(fits, futures, exogs)]
     questions, records = [], []
-    for fit, future, exog, support, effects in zip(fits, futures, exogs, supports, known):
-        series = fit.history.with_values(effects.values)
+    for i, (fit, future) in enumerate(zip(fits, futures)):
+        series = as_series(fit.history.with_values(known[i].values), periods[i] or 1)
         ends, horizon = origins_of(series, None)
-        past, ahead = scored_rows(ends, horizon), len(series) - 1 + fit._steps_to(future)
+        steps = np.arange(0) if future is None else fit._steps_to(future)
         # One pass serves both: the future's rows are folded into rows like the record's.
-        ahead = np.resize(ahead, (-(-len(ahead) // LEADS), LEADS))
+        ahead = np.resize(len(series) - 1 + steps, (-(-len(steps) // LEADS), LEADS))
         every_end = np.concatenate([ends, np.full(len(ahead), len(series))])
-        questions.append(
-            Question(series, support.counts, every_end, np.vstack([past, ahead]), exog)
-        )
-        records.append((ends, horizon))
+        targets = np.vstack([scored_rows(ends, horizon), ahead])
+        questions.append(Question(series, supports[i].counts, every_end, targets, exogs[i]))
+        records.append((ends, horizon, len(steps)))
 
     opinions = []
     for i, answer in enumerate(network.answer(questions)):
-        (ends, horizon), question = records[i], questions[i]
+        (ends, horizon, steps), question = records[i], questions[i]
         past, ahead = np.split(known[i].restore(answer, question.targets), [len(ends)])
         rows = question.targets[: len(ends)]
         outcomes = np.where(np.isnan(known[i].values), np.nan, fits[i].history.values)[rows]
         own = quantiles_at(fits[i]._backtest(ends, horizon), rows - ends[:, None])
         r = log_ratio(*(losses(each, outcomes, supports[i]) for each in (past, own)))
-        opinions.append(Opinion(ahead.reshape(-1, len(LEVELS))[: len(futures[i])], r))
+        r += getattr(network, "handicap", 0.0)
+        opinions.append(Opinion(ahead.reshape(-1, len(LEVELS))[:steps], r))
     return opinions
 
 

@@ -1,27 +1,23 @@
-"""What is fixed before any learning: the parts, the features, and how many rows to use."""
+"""What is fixed before any learning: the seasons, the kernels, and which rows to use."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from probfc._checks import Array
-from probfc.forecasters.structural.features import Curve, Features
-from probfc.forecasters.structural.holidays import names_seen
-from probfc.forecasters.structural.inputs import Inputs, Rows
-from probfc.forecasters.structural.parts import Parts
-from probfc.forecasters.structural.seasons import is_brief, seasons_of
-from probfc.series import Exog, Series
+from probfc.forecasters.structural.inputs import Inputs
+from probfc.forecasters.structural.kernels import LONGEST_TABLE, Kernels
+from probfc.forecasters.seasons import is_brief
 
-SHORT = 160  # values; a longer series pins its amplitudes down
 SEEN = 1.05  # a season is used once the history spans this many of its cycles
 LONGEST_CYCLE = 52  # steps; a longer season says little about how fast the trend moves
 LONGEST_KERNEL, LONGEST_NESTED = 120, 340  # a longer period is left to Fourier features
-SMALLEST_WINDOW, LARGEST_WINDOW = 182, 700
-MOST_ROWS = 20_000
 CYCLES = 2.5  # of each of the GP's seasons, in a window
-RECENT, OLDER = 2.5, 0.6  # windows' worth of rows that a forecast is conditioned on
+SMALLEST_WINDOW, LARGEST_WINDOW = 182, 700
+MOST_ROWS = 18_000
+BLOCK = 2.0
+SAMPLE = 0.5  # windows' worth of older rows that a forecast is conditioned on
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,84 +25,51 @@ class Design:
     """The model for one series, short of all that is learned from its values."""
 
     inputs: Inputs
-    parts: Parts
-    features: Features
-    periods: tuple[float, ...]  # all that the series may have, seen for long enough or not
+    kernels: Kernels
+    periods: tuple[float, ...]  # all that the series may have
+    seasons: tuple[float, ...]  # those that its history is long enough for
 
     @classmethod
-    def of(
-        cls, history: Series, exog: Exog | None, holidays: Mapping[Any, Any] | None
-    ) -> tuple[Self, Rows]:
-        """The design for this history, and the rows at which it was observed."""
-        inputs, seen = Inputs.of(history), ~np.isnan(history.values)
-        periods = seasons_of(history, inputs)
+    def of(cls, inputs: Inputs, periods: tuple[float, ...], t: Array) -> Self:
+        """The design for values at the times t."""
+        seasons = tuple(period for period in periods if SEEN * period <= t[-1] - t[0])
+        short = [p for p in seasons if p <= (LONGEST_KERNEL if p % seasons[0] else LONGEST_NESTED)]
         cycle = min(periods[0], LONGEST_CYCLE) if periods else 1
-        if exog is not None and seen.sum() > SHORT:
-            inputs = replace(inputs, memories=(max(cycle / 6, 1), max(cycle, 4)))
-        rows = inputs.at(history, exog)[seen]
-        seasons = tuple(period for period in periods if SEEN * period <= rows.t[-1])
-        short = tuple(
-            p for p in seasons if p <= (LONGEST_KERNEL if p % seasons[0] else LONGEST_NESTED)
-        )
-        long = tuple(period for period in seasons if period not in short)
-        names = [f"exog {name}" for name in exog and exog.names or range(rows.x.shape[1])]
-        curves = {name: list(map(Curve.of, rows.x[:, j].T)) for j, name in enumerate(names)}
-        named = {} if holidays is None else names_seen(holidays, rows.day, inputs.days_a_step)
-        features = Features(seasons, long, curves, holidays, named, inputs.days_a_step)
         brief = bool(periods) and is_brief(periods[0], inputs.days_a_step)
-        return cls(inputs, Parts(short, cycle, brief), features, periods), rows
-
-    @property
-    def year(self) -> int:
-        """The longest period, after which a date returns: in whole days, if steps are shorter."""
-        longest = max(self.periods, default=0)
-        within_day = 0 < self.inputs.days_a_step < 1
-        return round(longest - longest % self.periods[0] if longest and within_day else longest)
+        return cls(inputs, Kernels(tuple(short), cycle, brief), periods, seasons)
 
     @property
     def window(self) -> int:
         """How many rows in a row tell the amplitudes."""
-        wanted = CYCLES * max(self.parts.seasons, default=0)
+        wanted = CYCLES * max(self.kernels.seasons, default=0)
         return int(min(max(wanted, SMALLEST_WINDOW), LARGEST_WINDOW))
 
     @property
     def block(self) -> int:
-        """The size of the independent blocks that tell the effects."""
-        return 2 * self.window + 2
+        """How many rows in a row tell the effects, and the forecast."""
+        return int(BLOCK * self.window)
 
-    def rows_to_learn(self, n: int) -> Array:
-        """The latest rows, for ten cycles within bounds, after one block sampled from the rest."""
-        longest = min(10 * max(self.features.seasons, default=0), MOST_ROWS)
-        sampled, start = _thinned(n, self.block * max(int(longest / self.block), 4), self.block)
-        return np.append(sampled, np.arange(start, n))
+    def blocks(self, t: Array) -> tuple[Array, list[int]]:
+        """The rows to learn from, for ten cycles within bounds, and the edges of their blocks.
 
-    @property
-    def recent_rows(self) -> int:
-        """How many of the latest rows a forecast is sure to be conditioned on."""
-        return int(RECENT * self.window)
-
-    def rows_to_forecast(self, n: int) -> tuple[Array, int]:
-        """The older rows that a forecast is conditioned on, and the row from which it is on all.
-
-        A forecast leans on each recent value. Old ones only pin down slow parts, for which a sample
-        will do. It is random so that it falls on every phase of every season.
+        The last block is the one that forecasts. It leans on each recent value, while old ones only
+        pin down slow parts. So it starts with a sample of all the older rows.
         """
-        return _thinned(n, self.recent_rows, int(OLDER * self.window))
+        recent, sampled = len(t) - self.block, int(SAMPLE * self.window)
+        if recent <= sampled:
+            return np.arange(len(t)), [0, len(t)]
+        wanted = min(10 * max(self.periods, default=0), MOST_ROWS)
+        older = np.arange(recent)[-self.block * max(int(wanted / self.block) - 1, 3) :]
+        reach = np.arange(min(t.searchsorted(t[-1] - LONGEST_TABLE / 1.1), recent), recent)
+        # Keeping the smallest of these keys picks each row with a chance in proportion to 1 / √age.
+        keys = np.random.default_rng(0).random(len(reach))[::-1] * np.sqrt(len(t) - reach)
+        sample = np.sort(reach[np.argsort(keys)[:sampled]])
+        rows = np.concatenate([older, sample, np.arange(recent, len(t))])
+        return rows, [0, *range(len(older), 0, -self.block)[::-1], len(rows)]
 
     def recency(self, n: int) -> Array:
         """Weights exp(−age / memory) for n errors, but 0 for the first, which finds the level."""
-        cycle = self.parts.cycle
-        shortest, longest = 6 * cycle**0.5, max(60, 5 * cycle)  # six years, or 21 to 60 months
-        memory = max(shortest, min(n / 4, longest))
+        cycle = self.kernels.cycle
+        memory = max(MEM[0] * cycle**0.5, min(n / 4, max(MEM[1], 5 * cycle)))
         return np.append(0, np.exp(np.arange(2 - n, 1) / memory))
-
-
-def _thinned(n: int, recent: int, sampled: int) -> tuple[Array, int]:
-    """A sample of the rows before the `recent` ones, and the first of those."""
-    start = n - recent
-    if start <= sampled:
-        return np.arange(0), 0
-    # Keeping the smallest of these keys picks each row with a chance in proportion to 1 / √age.
-    keys = np.random.default_rng(0).random(start)[::-1] * np.sqrt(n - np.arange(start))
-    keys[0] = 0
-    return np.sort(np.argpartition(keys, sampled)[:sampled]), start
+MEM=[6,60]

@@ -1,105 +1,159 @@
 """The fit in the data's own units: its components over time, and the size of each effect."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from probfc._checks import Array, as_level
 from probfc.distributions import Normal
-from probfc.forecasters.structural.events import Event, Events
+from probfc.forecasters.structural.blocks import whiten
+from probfc.forecasters.structural.calendar import RECURRENCES
+from probfc.forecasters.structural.candidates import regressor_names, regressors
 from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.jumps import Jumps
-from probfc.forecasters.structural.learned import Learned
-from probfc.forecasters.structural.parts import season_name
-from probfc.forecasters.structural.posterior import SeriesPosterior
+from probfc.forecasters.structural.kernels import season_name
+from probfc.forecasters.structural.learning import Learned
+from probfc.forecasters.structural.posterior import Posterior
+from probfc.forecasters.structural.terms import Event, Holidays, Interaction, Regressor, Term
+from probfc.forecasters.units import RECENT, in_data_units
 from probfc.series.result_table import Table
 
-RECENT = 100  # values; effects are stated at the level of these
 
-
-def components(posterior: SeriesPosterior, rows: Rows, median: Array | None) -> dict[str, Normal]:
+def components(posterior: Posterior, rows: Rows, median: Array | None) -> dict[str, Normal]:
     """Each component at these rows. Given the forecast's `median` of z, they add up to it."""
     learned = posterior.learned
-    of_parts = np.array([part.component for part in learned.design.parts.each])
-    of_columns, Phi = _column_components(learned, rows), learned.columns(rows)
-    names = [name for name in dict.fromkeys([*of_parts, *of_columns]) if name != "noise"]
-    # An event in every cycle belongs to its season, which is centred: the trend takes its mean.
-    shares = [_is_seasonal(event) and 1 / event.period for event in learned.events]
-    parts, centres = {}, np.append(np.zeros(len(learned.prior)), shares)
-    for name in map(str, names):
-        own = (Phi - centres) * (of_columns == name) + centres * (name == "trend"), of_parts == name
-        parts[name] = Normal(*posterior.moments(rows.t, *own, level=name == "trend"))
-    if median is not None:  # possible jumps move the median a little, and the trend takes that up
+    names = ["trend", *(part.component for part in learned.design.kernels.parts)]
+    names += map(season_name, learned.design.seasons)
+    names += [f"exog {name}" for name in regressor_names(rows)]
+    names += ["holidays"] * bool(rows.holidays()) + [term.component for term in learned.terms]
+    of_columns = learned.of_each([term.component for term in learned.terms]).astype(str)
+    # Seasons and regressors are centred, and the trend takes their means.
+    centred = np.char.startswith(of_columns, "season") | np.char.startswith(of_columns, "exog")
+    centres = centred * posterior.Phi.mean(axis=0)
+    parts, Phi = {}, learned.columns(rows) - centres
+    for name in dict.fromkeys(names):
+        if name != "noise":
+            own = Phi * (of_columns == name) + centres * (name == "trend")
+            mean, variance, R = posterior.moments(rows.t, own, name)
+            parts[name] = Normal(mean, np.sqrt(variance + posterior.doubt(R)))
+    if median is not None:  # possible shocks move the median a little, and the trend takes that up
         others = sum(part.mu for name, part in parts.items() if name != "trend")
         parts["trend"] = Normal(median - others, parts["trend"].sigma)
     return in_data_units(parts, learned.scale.undo)
 
 
-def in_data_units(parts: dict[str, Normal], undo: Callable[[Array], Array]) -> dict[str, Normal]:
-    """Parts that add up to z, as parts that add up to y = undo(z).
+class Effect(NamedTuple):
+    """The weighted sum of the coefficients that one thing adds, and the variance that it lacks."""
 
-    Each is scaled by the slope of `undo` from the trend to the total.
-    """
-    base = parts["trend"].mu
-    others = sum(part.mu for part in parts.values()) - base
-    least = 1e-8 * np.maximum(np.abs(base), 1)
-    step = np.where(np.abs(others) > least, others, least)
-    slope = (undo(base + step) - undo(base)) / step
-    scaled = {name: Normal(slope * part.mu, slope * part.sigma) for name, part in parts.items()}
-    return scaled | {"trend": Normal(undo(base), scaled["trend"].sigma)}
+    name: str
+    kind: str
+    weights: Array
+    units: float = 1.0  # of a regressor, over which it is averaged
+    left_out: float = 0.0
 
 
-def _column_components(learned: Learned, rows: Rows) -> Array:
-    """The component of each column of Φ. A level shift is trend, and an outlier is noise."""
-    groups = learned.design.features.groups(rows[:1])
-    names = [group.component for group in groups for _ in group.columns.T]
-    for event in learned.events:
-        once = "trend" if event.lasts else "noise"
-        again = season_name(event.period) if _is_seasonal(event) else "events"
-        names.append(again if event.recurs else once)
-    return np.array(names, dtype=str)
-
-
-def _is_seasonal(event: Event) -> bool:
-    return event.period > 0 and event.since == -np.inf
-
-
-def effects(posterior: SeriesPosterior, jumps: Jumps, alpha: float) -> Table:
+def effects(posterior: Posterior, rows: Rows, alpha: float) -> Table:
     """What each regressor, holiday and recurring event adds to a typical recent value."""
-    learned, (beta, covariance) = posterior.learned, posterior.effects()
-    # Each effect is a weighted sum of the coefficients, and is stated for so many units.
-    weights: dict[tuple[str, str, float], Array] = defaultdict(lambda: np.zeros(len(beta)))
-    start = 0
-    for group in learned.design.features.groups(posterior.rows):
-        for name, kind, change, unit in group.contrasts:
-            weights[name, kind, unit][start : start + len(change)] = change
-        start += group.columns.shape[1]
-    for event, covering in _without_overlap(learned.events, jumps):
-        weights[event.name, "event", 1.0][start + covering] = 1
-    names, kinds, units = (np.array([key[i] for key in weights]) for i in range(3))
-    C = np.reshape(list(weights.values()), (len(names), len(beta)))
-    margin = ndtri(1 - as_level(alpha, "alpha") / 2) * np.sqrt(np.sum(C @ covariance * C, axis=1))
+    learned, score = posterior.learned, ndtri(1 - as_level(alpha, "alpha") / 2)
     level, undo = np.median(posterior.z[-RECENT:]), learned.scale.undo
-    size, lower, upper = (
-        (undo(level + C @ beta + d) - undo(level)) / units for d in (0, -margin, margin)
-    )
-    columns = {"name": names, "kind": kinds, "size": size, "lower": lower, "upper": upper}
-    asked_for = np.isin(kinds, ["regressor", "holiday"]) if len(kinds) else False
-    shown = asked_for | (lower * upper > 0)
-    return Table({name: column[shown] for name, column in columns.items()}, "name")
+    table = []
+    for name, kind, weights, units, left_out in _effects(posterior, rows):
+        size, margin = weights @ learned.beta, score * np.sqrt(posterior.doubt(weights) + left_out)
+        size, lower, upper = (undo(level + size + np.array([0, -margin, margin])) - undo(level)) / units
+        if kind in ("regressor", "holiday") or lower * upper > 0:
+            table.append((name, kind, size, lower, upper))
+    kinds = {"name": str, "kind": str, "size": float, "lower": float, "upper": float}
+    columns = {key: np.array([row[j] for row in table], kinds[key]) for j, key in enumerate(kinds)}
+    return Effects(columns, "name")
 
 
-def _without_overlap(events: Events, jumps: Jumps) -> Iterator[tuple[Event, Array]]:
-    """Each stretch of labels that the same recurring events cover, and their positions."""
-    kinds: dict[tuple[str, float], dict[int, Event]] = defaultdict(dict)
-    for j, event in enumerate(events):
-        if event.recurs and not jumps.unlikely(event):
-            kinds[event.kind, event.since][j] = event
-    for same in kinds.values():
-        edges = sorted({edge for event in same.values() for edge in (event.first, event.last + 1)})
-        for first, end in pairwise(edges):
-            if covering := [j for j, event in same.items() if event.first <= first <= event.last]:
-                yield same[covering[0]]._replace(first=first, last=end - 1), np.array(covering)
+class Effects(Table):
+    """A table in which NaN is an effect of which the data says nothing."""
+
+    def _text(self, name: str, value: object) -> str:
+        return "unknown" if value != value else super()._text(name, value)
+
+
+def _effects(posterior: Posterior, rows: Rows) -> Iterator[Effect]:
+    learned, everywhere = posterior.learned, np.ones(len(rows), dtype=bool)
+    lines = {t.name: t for t, _ in regressors(rows) if isinstance(t, Regressor) and not t.knots}
+    by_lag: dict[tuple[str, int], list[Term]] = {(name, 0): [] for name in regressor_names(rows)}
+    by_shift: dict[int, list[Term]] = defaultdict(list, {0: []})
+    for term in learned.terms:
+        if isinstance(cause := term.cause, Regressor):
+            by_lag.setdefault((cause.name, cause.lag), []).append(term)
+        elif isinstance(cause, Holidays):
+            by_shift[cause.shift].append(term)
+    for (name, lag), terms in sorted(by_lag.items(), key=lambda item: item[0][1]):
+        if name not in lines:  # it never varied
+            yield Effect(name, "regressor", 0 * learned.beta, np.nan)
+            continue
+        units, words = np.ptp(lines[name].usual), f"{name}, {_steps(rows, lag)} later" if lag else name
+        doubt = 0.0 if terms else _variance_if_added(posterior, lines[name], rows)
+        effect = Effect(words, "regressor", np.empty(0), units, doubt)
+        yield from _varying(effect, learned, terms, rows, everywhere)
+    if rows.inputs.span - 1 in by_shift.keys() - {0}:  # weeks are dated by their last day
+        by_shift = {shift - rows.inputs.span + 1: terms for shift, terms in by_shift.items() if terms}
+    for shift, terms in by_shift.items():
+        steps = round(shift / rows.inputs.span)
+        for name, held in rows.holidays(terms[0].cause.shift if terms else 0).items():
+            if held.any():
+                doubt = 0.0 if terms else _variance_if_added(posterior, Holidays(), rows)
+                words, kind = (f"{name} {steps:+}", "near holiday") if steps else (name, "holiday")
+                effect = Effect(words, kind, np.empty(0), 1.0, doubt)
+                yield next(_varying(effect, learned, terms, rows, held))
+    events = [term for term in learned.terms if isinstance(term.cause, Event)]
+    for event in dict.fromkeys(term.cause for term in events):
+        effect, held = Effect(event.name, "event", np.empty(0)), event.columns(rows)[:, 0]
+        yield next(_varying(effect, learned, events, rows, held))
+
+
+def _varying(effect: Effect, learned: Learned, terms: list[Term], rows: Rows, held: Array) -> Iterator[Effect]:
+    """The average effect of these terms where it is `held`, then when it is least and greatest."""
+    rows, change = rows[held], np.zeros((held.sum(), len(learned.beta)))
+    for j, term in enumerate(learned.terms):
+        if term in terms:
+            change[:, learned.term == j] = term.change(rows) * effect.units
+    yield effect._replace(weights=change.mean(axis=0))
+    factors = [term.factor for term in terms if isinstance(term, Interaction)]
+    for factor in factors:
+        if isinstance(factor, Regressor):  # of its own moving average, which starts from nothing
+            fresh = change[factor.columns(rows)[:, 0].argmin()], change[factor.columns(rows)[:, 0].argmax()]
+            for words, weights in zip(("at first", "once it has lasted"), fresh):
+                yield effect._replace(name=f"{effect.name}, {words}", kind="interaction", weights=weights)
+            break
+    if any(not isinstance(factor, Regressor) for factor in factors):
+        for words in _times_in_words(learned, rows):
+            means = {each: change[words == each].mean(axis=0) for each in np.unique(words)}
+            order = sorted(means, key=lambda each: means[each] @ learned.beta)
+            apart = means[order[-1]] - means[order[0]]
+            if (apart @ learned.beta) ** 2 > 4 * apart @ learned.covariance @ apart:
+                for each in order[0], order[-1]:
+                    yield effect._replace(name=f"{effect.name} {each}", kind="interaction", weights=means[each])
+
+
+def _times_in_words(learned: Learned, rows: Rows) -> Iterator[Array]:
+    """Each row's weekday and time of day, or else its phase."""
+    if not rows.series.dated:
+        period = learned.design.seasons[0]
+        yield np.char.mod(f"at step %d of every {period:.5g}", rows.label("phase", period))
+        return
+    yield np.array([f"on {RECURRENCES['weekday'].name(k)}s" for k in range(7)])[rows.label("weekday")]
+    hour = rows.series.local_time[rows.index].astype("M8[h]").view(np.int64) % 24
+    yield np.array([f"at {k:02}:00" for k in range(24)])[hour]
+
+
+def _steps(rows: Rows, count: int) -> str:
+    """A number of steps in words, such as "2 weeks"."""
+    unit = {1 / 24: "hour", 1: "day", 7: "week", 30: "month", 31: "month"}.get(rows.inputs.days_a_step, "step")
+    return f"{count} {unit}{'s' * (count > 1)}"
+
+
+def _variance_if_added(posterior: Posterior, term: Term, rows: Rows) -> float:
+    """That of the effect of a term that stayed out, whose doubt stays in."""
+    block = rows[np.isin(rows.t, posterior.t)]
+    w = whiten(posterior.process.L, 1.0 * term.columns(block[: len(posterior.t)])[:, 0])
+    reach = np.ptp(term.usual) / (term.high - term.low) if isinstance(term, Regressor) else 1.0
+    return reach**2 * posterior.sigma2 / (w @ w) if w.any() else np.nan

@@ -1,134 +1,104 @@
 """What a fitted `StructuralGP` does: forecast, explain itself, and take in new data."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from probfc._checks import Array
-from probfc._run import one_blas_thread, require_memory
-from probfc.distributions import Distribution, Mixture, Normal
+from probfc._run import one_blas_thread
+from probfc.distributions import Distribution, Normal
+from probfc.distributions.quantile_function import QuantileFunction, unrounded_median
 from probfc.forecasters.base import Fitted
-from probfc.forecasters.hindsight import tabulate
+from probfc.forecasters.batches import in_groups
+from probfc.forecasters.pretrained.network import Network
+from probfc.forecasters.pretrained.weighing import Opinion, second_opinions
 from probfc.forecasters.result import Forecast
-from probfc.forecasters.structural import explanation, hindcast
-from probfc.forecasters.structural.demand import with_demand
-from probfc.forecasters.structural.events import Labels
-from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.jumps import Jumps
-from probfc.forecasters.structural.learned import Learned
-from probfc.forecasters.structural.posterior import SeriesPosterior
-from probfc.forecasters.structural.predictive import Predictive
-from probfc.forecasters.structural.spread import MASSES, Spread
-from probfc.forecasters.support import NAMED, read_support, stated_support
+from probfc.forecasters.running import mix_in
+from probfc.forecasters.structural import explanation
+from probfc.forecasters.structural.gp import ConditionedGP
+from probfc.forecasters.structural.known import KnownEffects
+from probfc.forecasters.support import NAMED, SupportLike
 from probfc.series import Exog, Series
+from probfc.series.kinds import Horizon, TableLike
 from probfc.series.result_table import Table
 
-FLOATS_A_STEP = 500  # what a forecast and its quantiles need at their peak
-MISFIT = 9.0  # an update that multiplies σ² by this much shows that what was learned is wrong
-FEW_COUNTS = 10  # over about this many, the spread may fall below Poisson's
-CHEAP = 250  # values
+if TYPE_CHECKING:
+    from probfc.forecasters.structural.model import StructuralGP  # noqa: F401
+
 SHOWN = 100  # the latest values, which the printed summary describes
-LISTED = 6  # the most shocks or events of a sort that it names
+LISTED = 6  # the most interventions or events of a sort that it names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedStructuralGP(Fitted):
+class FittedStructuralGP(Fitted["StructuralGP"]):
     """A `StructuralGP` that has seen a history. Print it to see what it found."""
 
-    posterior: SeriesPosterior
-    spread: Spread
-    jumps: Jumps
-    one_step: Normal  # the forecast of each z from those before it
-    positions: Array  # the rows of the history that it is conditioned on
+    _gp: ConditionedGP
+    _network: Network | None
+
+    def _with_network(self, network: Network | None) -> Self:
+        return replace(self, _network=network)
+
+    def _update(self, history: Series, exog: Exog | None) -> Fitted:
+        if gp := self._gp.updated(history, exog, self.model.support):
+            return replace(self, history=history, exog=exog, _gp=gp)
+        new = self.model._fit(history, exog)
+        return new._with_network(self._network) if isinstance(new, FittedStructuralGP) else new
+
+    def _predict(self, future: Series, exog: Exog | None) -> Distribution:
+        return self._predict_many([self], [future], [exog])[0]
 
     @classmethod
-    def conditioned(
-        cls, model: Any, history: Series, exog: Exog | None, learned: Learned, rows: Rows
-    ) -> Self:
-        """Condition what was `learned` on `history`, whose observed values are at `rows`."""
-        kept = learned.kept(rows)
-        positions = np.flatnonzero(~np.isnan(history.values))[kept]
-        z = learned.scale.apply(history.values[positions])
-        posterior, fit = SeriesPosterior.of(learned, rows[kept], z)
-        one, fit = posterior.under_mean_draw() if len(posterior.weights) > 1 else (posterior, fit)
-        one_step, shocks = hindcast.one_step(one, fit)
-        spread, jumps = Spread.of(one, fit, shocks), Jumps.of(posterior, rows)
-        return cls(model, history, exog, posterior, spread, jumps, one_step, positions)
-
-    @property
-    def _learned(self) -> Learned:
-        return self.posterior.learned
-
     @one_blas_thread()
-    def _update(self, history: Series, exog: Exog | None) -> Any:
-        # A short series has learned nothing but weights, which each new value changes.
-        if len(self._learned.variances) == 1:
-            seen = ~np.isnan(history.values)
-            rows = self._learned.design.inputs.at(history, exog)[seen]
-            support = read_support(history.values, self.model.support)
-            if learned := self._learned.updated(rows, history.values[seen], support):
-                new = self.conditioned(self.model, history, exog, learned, rows)
-                if new.posterior.sigma2[0] < MISFIT * self.posterior.sigma2[0]:
-                    return new
-        return self.model._fit(history, exog)
+    def _predict_many(
+        cls, fits: Sequence[Self], futures: Sequence[Series], exogs: Sequence[Exog | None]
+    ) -> list[Distribution]:
+        forecasts = []
+        for fit, future, exog, opinion in zip(fits, futures, exogs, _opinions(fits, futures, exogs)):
+            closed = fit._gp.closures.ahead(fit._gp.rows(future, exog))
+            forecasts.append(mix_in(fit._running(future, exog, opinion), *closed))
+        return forecasts
 
-    @one_blas_thread()
-    def _predict(self, future: Series, exog: Exog | None) -> Distribution:
-        steps = len(future)
-        floats = steps * (FLOATS_A_STEP + 3 * self.posterior.Phi.shape[1])
-        require_memory(floats, f"a horizon of {steps:,}", "ask for fewer steps")
-        rows = self._learned.design.inputs.at(future, exog)
-        forecast = self._restore(self._predictive(rows).mixture())
-        return self._with_demand(forecast, rows.t, len(self.positions))
+    def _running(self, future: Series, exog: Exog | None, opinion: Opinion | None) -> Distribution:
+        """The forecast if the series runs. The network has seen no shocks, so they are added."""
+        predictive = self._gp.predictive(self._gp.rows(future, exog))
+        own = self._gp.restore(predictive)
+        if opinion is None:
+            return own
+        calm = self._gp.restore(replace(predictive, shocks=[])) if predictive.shocks else None
+        return opinion.joined_with(own, self._gp.learned.support, calm)
 
-    def _with_demand(self, forecast: Distribution, t: Array, end: int) -> Distribution:
-        """A forecast for times t from the rows before `end`, mixed with their reading as demand."""
-        stated = stated_support(self.model.support)
-        if stated and (stated.lower, stated.upper) != (0, np.inf):
-            return forecast
-        values = self.history.values[self.positions[:end]]
-        ahead = t - self.posterior.rows.t[end - 1]
-        return with_demand(
-            values, ahead, forecast, lambda k: self._restore(self.one_step[end - k : end])
-        )
+    def _network_for(self, future: Series) -> Network | None:
+        """The network, if the history is on a grid and the future goes on along it."""
+        if not self.history.regular:
+            return None
+        steps = np.ones(1) if future.regular else future.elapsed("step", since=self.history[-1:])
+        return None if ((steps < 1) | (steps % 1 > 0)).any() else self._network
 
-    def _predictive(self, rows: Rows) -> Predictive:
-        mean, std = self.posterior.moments(rows.t, self._learned.columns(rows))
-        std *= np.sqrt(self.spread.variance_factor(rows.t, self.posterior.rows.t[-1]))
-        if self._learned.support.counts:  # a few alike are no proof that they cannot vary
-            scale, last = self._learned.scale, self.history.values[self.positions[-1]]
-            poisson = np.sqrt(last) * np.exp(scale.log_slope(last))
-            std = np.maximum(std, poisson * np.exp(-((len(self.positions) / FEW_COUNTS) ** 2)))
-        return Predictive(self.posterior, rows, mean, std, self.spread.factors, self.jumps)
-
-    def _restore(self, of_z: Distribution) -> Distribution:
-        return self._learned.scale.restore(of_z, self._learned.support)
+    def _known_effects(self, future: Series | None, exog: Exog | None) -> KnownEffects:
+        past = self._gp.rows(self.history, exog or self.exog)
+        if future is None or not len(future):
+            return KnownEffects.of(self._gp, past, None, np.arange(0))
+        return KnownEffects.of(self._gp, past, self._gp.rows(future, exog), self._steps_to(future))
 
     def _one_step_errors(self) -> Array:
-        errors = np.full(len(self.history), np.nan)
-        errors[self.positions] = (self.posterior.z - self.one_step.mu) / self.one_step.sigma
-        errors[self.positions[:2]] = np.nan  # these went into finding the level and the slope
-        return errors
+        return self._gp.one_step_errors(len(self.history))
+
+    def _backtest(self, ends: Array, horizon: int) -> Distribution:
+        """That of the GP alone. Rows at which the series was not running are given as they were."""
+        table = self._gp.backtest(self.history, self.exog, ends, horizon)
+        rows = np.minimum(ends[:, None] + np.arange(horizon), len(self.history) - 1)[..., None]
+        values = np.where(self._gp.closures.skipped[rows], self.history.values[rows], table.values)
+        return QuantileFunction(values, table.bounds)
 
     @one_blas_thread()
-    def _backtest(self, ends: Array, horizon: int) -> Distribution:
-        origins, t = self.positions.searchsorted(ends), self.posterior.rows.t
-        at_hand = origins[0] >= 3 and t[origins[0] - 1] >= self._learned.unbroken
-        # Which reading of a short run of sales wins changes with each, and a refit is cheap.
-        has_zeros = (self.history.values == 0).any()
-        if not at_hand or origins[-1] == len(t) or (has_zeros and len(t) <= CHEAP):
-            return super()._backtest(ends, horizon)
-        # A step without a value has no outcome to judge, so the next one's forecast stands in.
-        targets = self.positions[:-1].searchsorted(ends[:, None] + np.arange(horizon))
-        mean, std = hindcast.from_origins(self.posterior, origins, targets)
-        std *= np.sqrt(self.spread.by_lead_and_phase(t[targets], t[origins - 1, None]))
-        made = self._restore(Mixture(mean[..., None], std[..., None] * self.spread.factors, MASSES))
-        return (
-            tabulate(list(map(self._with_demand, made, t[targets], origins))) if has_zeros else made
-        )
-
-    def components(self, horizon: Any = None, exog: Any = None) -> dict[str, Forecast]:
+    def components(
+        self, horizon: Horizon | None = None, exog: TableLike | None = None
+    ) -> dict[str, Forecast]:
         """The parts that the series is a sum of, in its own units and with their bands.
 
         The trend carries the level, and seasons and regressors are centred on zero. Over a horizon
@@ -145,7 +115,8 @@ class FittedStructuralGP(Fitted):
         -------
         dict of Forecast
             "trend", "swings", and as far as the model has them each "season 12", "exog price",
-            "holidays" and "events".
+            "holidays" and "events". "network" is how far the network moves the median, and is zero
+            over the history. "closures" is what is lost while the series is not running.
 
         Examples
         --------
@@ -154,10 +125,23 @@ class FittedStructuralGP(Fitted):
         >>> fitted.components(2)["season 2"].mean.round(1)
         array([ 3., -3.])
         """
-        times = self.history if horizon is None else self.history.ahead(horizon)
-        rows = self._learned.design.inputs.at(times, self._read_exog(exog, self.history, times))
-        median = None if horizon is None else self._predictive(rows).mixture().median
-        parts = explanation.components(self.posterior, rows, median)
+        gp, times = self._gp, self.history if horizon is None else self.history.ahead(horizon)
+        table = self._read_exog(exog, self.history, times)
+        rows = gp.rows(times, table)
+        median = None if horizon is None else gp.predictive(rows).mixture().median
+        parts = explanation.components(gp.posterior, rows, median)
+        running = given = own = sum(part.mu for part in parts.values())
+        if horizon is None:
+            given = np.where(gp.closures.skipped, self.history.values, own)
+        else:
+            opinion, closed = _opinions([self], [times], [table])[0], gp.closures.ahead(rows)
+            forecast = self._running(times, table, opinion)
+            running = unrounded_median(forecast) if opinion else own
+            given = np.where(closed[0] > 0, mix_in(forecast, *closed).median, running)
+        if self._network and self.history.regular:
+            parts["network"] = Normal(running - own, 0)
+        if gp.closures.skipped.any():
+            parts["closures"] = Normal(given - running, 0)
         return {name: Forecast(part, times) for name, part in parts.items()}
 
     def effects(self, alpha: float = 0.1) -> Table:
@@ -174,6 +158,8 @@ class FittedStructuralGP(Fitted):
             The columns `name`, `kind`, `size`, `lower` and `upper`, in the data's units. A
             regressor's size is for one unit more of it, on average over its usual range. Events
             and the days around a holiday ("Easter -1") are listed only where the effect is clear.
+            So is a regressor that acts later ("promo, 1 week later"), or differently at some times
+            ("temp at 15:00"). An effect of which the data says nothing is NaN, printed "unknown".
 
         Examples
         --------
@@ -183,52 +169,74 @@ class FittedStructuralGP(Fitted):
         >>> pf.StructuralGP().fit(sold, {"offer": offer}).effects()["size"].round()
         array([20.])
         """
-        return explanation.effects(self.posterior, self.jumps, alpha)
+        rows = self._gp.rows(self.history, self.exog)
+        return explanation.effects(self._gp.posterior, rows[self._gp.index], alpha)
 
     @property
-    def support(self) -> Any:
+    def support(self) -> SupportLike:
         """The values that forecasts can take: as stated, or "real", "positive" or "counts"."""
-        names = (name for name, support in NAMED.items() if support == self._learned.support)
+        names = (name for name, support in NAMED.items() if support == self._gp.learned.support)
         return self.model.support or next(names)
 
     @property
     def seasons(self) -> tuple[float, ...]:
         """The periods, in steps, that the history was long enough for."""
-        return self._learned.design.features.seasons
+        return self._gp.learned.design.seasons
 
     @property
     def outliers(self) -> Array:
-        """The times of the values that were set aside."""
-        return self.history.time[self._shocks()["outliers"]]
+        """The times of the values that were set aside, those of a closure or a stuck value too."""
+        return self.history.time[self._interventions()["outliers"]]
 
     @property
     def level_shifts(self) -> Array:
         """The times at which the level jumped and stayed."""
-        return self.history.time[self._shocks()["level shifts"]]
+        return self.history.time[self._interventions()["level shifts"]]
 
-    def _shocks(self) -> dict[str, Array]:
+    def _interventions(self) -> dict[str, Array]:
         """The history's rows at which one-off events are more likely than not."""
-        events = [e for e, variance in self._learned.events.items() if variance > 1 > e.recurs]
-        lasts = np.array([e.lasts and not self.jumps.unlikely(e) for e in events], dtype=bool)
-        S = Labels(self._learned.design.inputs.at(self.history, None)).columns(events)
-        S[np.isnan(self.history.values)] = 0
-        outliers = np.flatnonzero(S[:, ~lasts].any(axis=1))
-        return {"outliers": outliers, "level shifts": np.unique(S[:, lasts].argmax(axis=0))}
+        gp, t = self._gp, self._gp.rows(self.history, None).t
+        found = [each for each, size in gp.learned.interventions.items() if abs(size) > gp.posterior.usual_error]
+        spans = [(each.first, each.last) for each in found if not each.lasts]
+        aside = np.isin(t, gp.other_regimes)
+        for first, last, *_ in [*spans, *gp.closures.stoppages.runs]:
+            aside |= (first <= t) & (t <= last)
+        shifts = t.searchsorted(sorted(each.first for each in found if each.lasts))
+        return {"outliers": np.flatnonzero(aside & ~np.isnan(self.history.values)), "level shifts": shifts}
 
     def __repr__(self) -> str:
-        rows, effects = self.posterior.rows[-SHOWN:], self.effects()
-        parts = explanation.components(self.posterior, rows, None)
+        gp, effects = self._gp, self.effects()
+        rows = gp.rows(self.history, self.exog)[gp.index[-SHOWN:]]
+        parts = explanation.components(gp.posterior, rows, None)
         sizes = ", ".join(f"{name} {part.mean.std():.3g}" for name, part in parts.items())
         lines = [
             f"StructuralGP fitted to {self.history}",
-            f"support {self.support}, Box-Cox power {self._learned.scale.power:.2f}",
+            f"support {self.support}, Box-Cox power {gp.learned.scale.power:.2f}",
             f"standard deviation over the last {len(rows)} values: {sizes}",
         ]
+        if self._network and self.history.regular:
+            weight = _opinions([self], [None], [self.exog])[0].weight
+            lines.append(f"weight {weight:.2f} on the GP, and {1 - weight:.2f} on the network")
         label, ticks = self.history.calendar.clock.label, self.history.ticks
-        found = {f"{sort} at": map(label, ticks[at]) for sort, at in self._shocks().items()}
+        found = {f"{sort} at": map(label, ticks[at]) for sort, at in self._interventions().items()}
         found["events on"] = effects["name"][effects["kind"] == "event"][::-1]
         for heading, each in found.items():
             if names := list(each):
                 more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
                 lines.append(f"{heading} {', '.join(names[-LISTED:])}{more}")
         return "\n  ".join(lines)
+
+
+def _opinions(
+    fits: Sequence[FittedStructuralGP], futures: Sequence[Series | None], exogs: Sequence[Exog | None]
+) -> list[Opinion | None]:
+    """Each fit's network's opinion, where it has one. A network takes all its series at once."""
+
+    def ask(networks, fits, futures, exogs):  # type: ignore[no-untyped-def]
+        if networks[0] is None:
+            return networks
+        learned = [fit._gp.learned for fit in fits]
+        return second_opinions(networks[0], fits, futures, exogs, [each.support for each in learned], [each.design.periods for each in learned])
+
+    networks = [fit._network if future is None else fit._network_for(future) for fit, future in zip(fits, futures)]
+    return in_groups(networks, ask, networks, fits, futures, exogs)

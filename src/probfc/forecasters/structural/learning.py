@@ -1,160 +1,253 @@
-"""Learning the events, the scale, the effects and the amplitudes, each given the others."""
+"""Learning the terms, the scale and the amplitudes, each given the others."""
 
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from probfc._checks import Array
-from probfc._linalg import jittered_cholesky
 from probfc.distributions import Support
-from probfc.forecasters.structural.amplitudes import Newton, mean_draw, prior_draws
+from probfc.forecasters.structural import candidates
+from probfc.forecasters.structural.amplitudes import Newton
 from probfc.forecasters.structural.blocks import Blocks
-from probfc.forecasters.structural.design import SHORT, Design
-from probfc.forecasters.structural.events import Events
-from probfc.forecasters.structural.features import Features
+from probfc.forecasters.structural.candidates import SUSPICIOUS, robust_std
+from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.learned import Learned
-from probfc.forecasters.structural.regression import Regression
+from probfc.forecasters.structural.regression import Regression, doubted, forward_selection
 from probfc.forecasters.structural.scales import LOG_PRIOR, POWERS, Scale
-from probfc.forecasters.structural.search import SEARCHES, EventSearch
+from probfc.forecasters.structural.terms import Intervention, Term, stacked
 from probfc.gp.averaging import evidence_weights
 
-WIDE = 100.0  # each coefficient's variance starts at this multiple of its guess
+ROUNDS = 2
 SCALE_MEMORY = 300  # rows; the scale has to suit the recent past most
-LARGE = 10.0  # an event with this variance would mislead the amplitudes if it were missed
+NEIGHBOURS = 25  # the errors around a row that give its local standard deviation
+CYCLES = 20  # from this many on, each hour or weekday has a standard deviation of its own
+GROSS = 6.0  # one-step errors; a temporary change this large is another regime
 
 
-def learn(design: Design, rows: Rows, y: Array, support: Support, curved: bool) -> Learned:
-    """Go round the unknowns, starting from the amplitudes' prior. `curved` allows λ < 1."""
-    used = design.rows_to_learn(len(y))
-    learner = Learner(design, rows[used], y[used], support, curved, y)
-    learner.find_events(rounds=2)
-    learner.fit_given_events()
-    before = learner.events
-    learner.find_events()
-    # A long series now has its own amplitudes, under which another scale may suit it better.
-    if learner.newton or before or learner.events or len(learner.prior):
-        learner.fit_given_events()
-        found_large = any(v > LARGE and e not in before for e, v in learner.events.items())
-        if found_large or not learner.newton:
-            learner.find_events()  # what a large new event hid
-    sampled, start = design.rows_to_forecast(len(y))
-    found = learner.scale, learner.variances, learner.prior, learner.events
-    times = rows.t[sampled], rows.t[start], rows.t[-1]
-    return Learned(
-        learner.design, support, *found, *times, learner.gram_before(int(used.searchsorted(start)))
-    )
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """What fitting learned."""
+
+    design: Design
+    support: Support
+    scale: Scale
+    variances: Array  # a² of each kernel
+    terms: dict[Term, float]  # with the prior log odds of each
+    term: Array  # the number of the term that each coefficient belongs to
+    beta: Array
+    covariance: Array  # of β
+
+    def columns(self, rows: Rows) -> Array:
+        """Φ at these rows."""
+        return stacked([term.columns(rows) for term in self.terms], len(rows))[0]
+
+    def of_each(self, values: list) -> Array:
+        """Values for the terms, repeated for their coefficients."""
+        return np.array(values)[self.term]
+
+    @property
+    def coefficients(self) -> dict[Term, Array]:
+        """Each term's part of β."""
+        return {term: self.beta[self.term == j] for j, term in enumerate(self.terms)}
+
+    @cached_property
+    def interventions(self) -> dict[Intervention, float]:
+        """The size of each."""
+        return {t: beta[0] for t, beta in self.coefficients.items() if isinstance(t, Intervention)}
 
 
 class Learner:
-    """The present guess at each unknown, for the values y at these rows. Each method improves one.
-
-    `everything` is the whole history, of which y may be a part.
-    """
+    """The present guess at each unknown, for the values y at these rows. Each method improves one."""
 
     def __init__(
-        self,
-        design: Design,
-        rows: Rows,
-        y: Array,
-        support: Support,
-        curved: bool,
-        everything: Array,
+        self, design: Design, rows: Rows, y: Array, support: Support, scale: Scale, variances: Array
     ) -> None:
-        self.design, self.rows, self.y, self.counts = design, rows, y, support.counts
-        self.scale_with = partial(Scale.of, everything, support)
-        self.scales = self.scale_with(POWERS if curved else POWERS[:1])
-        self.scale = self.scales._replace(power=self.scales.power[:2].min())  # a root, if allowed
-        self._describe(design.features)
-        self.search = EventSearch(design, rows, y)
-        self.events: Events = {}
-        self.newton = Newton(design.parts, rows.t, design.window) if len(y) > SHORT else None
-        self._use(prior_draws(design.parts)[: 1 if self.newton else None])
-
-    def _describe(self, features: Features) -> None:
-        self.design = replace(self.design, features=features)
-        self.features, self.groups, self.guess = features.with_groups(self.rows)
-        self.prior = WIDE * self.guess
+        self.design, self.support, self.scale = design, support, scale
+        self.everything, self.times = y, rows.t
+        self.used, self.edges = design.blocks(rows.t)
+        self.rows, self.y = rows[self.used], y[self.used]
+        self.terms: dict[Term, float] = {}
+        self.columns: dict[Term, Array] = {}
+        self.term, self.beta, self.Phi = np.arange(0), np.empty(0), np.empty((len(self.y), 0))
+        self._use(variances)
 
     def _use(self, variances: Array) -> None:
         self.variances = variances
-        self.blocks = self._blocks(variances)
-        self.typical = self._blocks(variances[:1]) if len(variances) > 1 else self.blocks
+        self.blocks = Blocks.of(self.design.kernels, variances, self.rows.t, self.edges)
 
-    def _blocks(self, variances: Array, end: int | None = None) -> Blocks:
-        return Blocks.of(self.design.parts, variances, self.rows.t[:end], self.design.block)
+    @property
+    def learned(self) -> Learned:
+        """The result so far."""
+        found = self.terms, self.term, self.beta, self.fit.covariance
+        return Learned(self.design, self.support, self.scale, self.variances, *found)
 
-    def _columns(self) -> Array:
-        """Φ: the features, then the events."""
-        return np.hstack([self.features, self.search.labels.columns(self.events)])
+    @cached_property
+    def given(self) -> dict[Term, float]:
+        """The candidates that come from the regressors and holidays."""
+        holidays = candidates.holidays(self.rows, self.working_day)
+        return dict([*candidates.regressors(self.rows), *holidays])
 
-    def _priors(self) -> Array:
-        """The prior variance of each column's coefficient."""
-        return np.append(self.prior, list(self.events.values()))
+    @cached_property
+    def working_day(self) -> Term | None:
+        """The series' own working week."""
+        return candidates.working_day(self.design, self.rows, self.scale.apply(self.y))
 
-    def find_events(self, rounds: int = SEARCHES) -> None:
-        """Search under the typical amplitudes."""
-        blocks, z = self.typical, self.scale.apply(self.y)
-        fit = Regression.of(blocks, self.features, self.prior, z[:, None])
-        rounding = self.scale.rounding(self.y, self.counts)
-        self.events = self.search.find(blocks, fit, rounding, self.events, rounds)
+    @cached_property
+    def newton(self) -> Newton:
+        """The search for the amplitudes, which goes on from where it last stopped."""
+        return Newton(self.design.kernels, self.times[np.unique(self.used)], self.design.window)
 
-    def fit_given_events(self) -> None:
-        """The scale, and then the variances on it."""
-        self.weigh_scales()
-        self.fit_variances()
+    def select(self, stage: str) -> bool:
+        """Choose the terms anew, from those that are in and those that the errors point to."""
+        design, rows, z = self.design, self.rows, self.scale.apply(self.y)
+        w, e = self.blocks.whiten(np.column_stack([z, z - self.Phi @ self.beta])).T
+        std = self._error_std(e, z)
+        if not self.terms:  # gross values spoil the next errors too, but only one change each
+            changes = np.diff(z, prepend=z[0]) / self.blocks.one_step_std
+            std = np.minimum(std, self._error_std(changes, z))
+        alpha = self.blocks.scores(e / std**2)
+        offered = self.terms | dict(candidates.interventions(design, rows, e / std, alpha * std))
+        if stage != "update":
+            offered |= self.given | dict(candidates.events(rows, alpha))
+        if stage == "all":
+            offered |= dict(candidates.long_seasons(design, rows))
+            offered |= dict(candidates.lags(design, rows, self.given, alpha))
+            offered |= dict(candidates.refinements(design, self.terms, self.given, self.working_day))
+        before = self.terms
+        self._regress(offered | self.terms, w, std)
+        return self.terms.keys() != before.keys()
+
+    def _regress(self, offered: dict[Term, float], w: Array, std: Array) -> None:
+        """Forward selection among the terms offered, for the whitened values w."""
+        self.columns |= {t: t.columns(self.rows) for t in offered if t not in self.columns}
+        Phi, term = stacked([self.columns[term] for term in offered], len(w))
+        X = self.blocks.whiten(Phi)
+        X /= std[:, None]
+        gram, odds = X.T @ X, np.array(list(offered.values()))
+        v = np.empty(0)
+        if offered:
+            v = forward_selection(gram, X.T @ (w / std), term, odds, 0 * odds, max(len(w) // 5, 1))
+        for checked in (False, True):
+            kept = v[term] > 0
+            W = X[:, kept] * std[:, None]
+            self.fit = Regression.of(W, std, gram[kept][:, kept], v[term[kept]])
+            beta, e = (each[:, 0] for each in self.fit.solve(w[:, None]))
+            if checked:
+                break
+            doubts = False
+            for j, each in enumerate(offered):
+                if v[j] and each.cycle:
+                    own = X[:, term == j]
+                    chance = repeated(self.rows.t, each.cycle, own, beta[term[kept] == j], e / std)
+                    v[j] = doubted(v[j], chance, gram.diagonal()[term == j].mean())
+                    doubts |= chance < 1
+            if not doubts:
+                break
+        self.terms = {each: odds for (each, odds), chosen in zip(offered.items(), v) if chosen}
+        self.term, self.Phi = np.unique(term[kept], return_inverse=True)[1], Phi[:, kept]
+        self.beta = beta
+
+    def _error_std(self, e: Array, z: Array) -> Array:
+        """A robust standard deviation of each error: the largest of overall, nearby and by hour."""
+        size, half = np.abs(e), NEIGHBOURS // 2
+        # Where a value mostly repeats, as a slow seller's zero does, a jump is no outlier.
+        moved = size[1:][self.y[1:] != self.y[:-1]]
+        # With few errors the estimate is itself uncertain, as in Student's t.
+        overall = (1 + 5 / len(moved)) * robust_std(moved) if len(moved) else 0.0
+        rounding = self.scale.rounding(self.y, self.support.counts) / self.blocks.one_step_std
+        std = np.maximum(rounding + 1e-12 * size.max() + 1e-100, overall)
+        if len(e) >= NEIGHBOURS:
+            around = np.sort(sliding_window_view(size, NEIGHBOURS))[:, half] / 0.674  # Φ⁻¹(0.75)
+            std = np.maximum(std, (1 + 5 / NEIGHBOURS) * around.take(np.arange(len(e)) - half, mode="clip"))
+        period = min(self.design.seasons, default=np.inf)
+        if len(e) >= CYCLES * period:
+            phase, by_phase = self.rows.label("phase", period), std
+            for _ in range(3):  # a winsorised mean, each time capped by the last estimate
+                sums = np.bincount(phase, np.minimum(size, SUSPICIOUS * by_phase))
+                by_phase = sums[phase] / np.bincount(phase)[phase] * np.sqrt(np.pi / 2)
+            std = np.maximum(std, by_phase)
+        return std
 
     def weigh_scales(self) -> None:
         """Take the posterior mean of the power λ. All powers share L, so it costs one solve."""
-        y, Phi = self.y[:, None], self._columns()
+        scale_with = partial(Scale.of, self.everything, self.support)
+        scales, y = scale_with(POWERS), self.y[:, None]
         # A row says less about the scale as it ages, or as an outlier's own column explains it.
-        shares = [v / (1 + v) * (not (e.recurs or e.lasts)) for e, v in self.events.items()]
-        weights = 1 - np.minimum(Phi[:, len(self.prior) :] @ np.array(shares), 1 - 1e-9)
-        weights *= np.exp(np.arange(1 - len(y), 1) / SCALE_MEMORY)
-        weights[[block.start for block in self.blocks.rows]] = 0  # these only tell the level
-        fit = Regression.of(self.blocks, Phi, self._priors(), self.scales.apply(y))
-        evidence = fit.evidence(weights) + weights @ self.scales.log_slope(y)
-        evidence += LOG_PRIOR[: evidence.shape[1]]
-        joint = evidence_weights(evidence.ravel()).reshape(evidence.shape)
-        chances = joint.sum(axis=0)
-        if not self.newton:
-            sizes = np.vecdot(joint, fit.sigma2(weights))
-            self.typical = self._blocks(mean_draw(self.variances, sizes))
-        self.scale = self.scale_with(chances @ self.scales.power, floorless=chances[0])
+        outliers = np.array([term.component == "noise" for term in self.terms], dtype=bool)[self.term]
+        shares = np.sum((self.fit.W[:, outliers] / self.fit.std[:, None]) ** 2, axis=0)
+        shares = np.minimum(shares * self.fit.covariance.diagonal()[outliers], 1)
+        weights = 1 - np.minimum(self.Phi[:, outliers] @ shares, 1 - 1e-9)
+        weights *= np.exp((self.used - len(self.everything)) / SCALE_MEMORY)
+        weights[self.edges[:-1]] = 0  # these only tell the level
+        _, errors = self.fit.solve(self.blocks.whiten(scales.apply(y)))
+        evidence = weights @ scales.log_slope(y) + LOG_PRIOR
+        evidence -= weights.sum() / 2 * np.log(weights @ errors**2 / weights.sum() + 1e-30)
+        chances = evidence_weights(evidence)
+        self.scale = scale_with(chances @ scales.power, floorless=chances[0])
+        self.beta = self.fit.solve(self.blocks.whiten(self.scale.apply(y)))[0][:, 0]
 
-    def fit_variances(self) -> None:
-        """Those of the features' coefficients and, for a long series, the parts' amplitudes."""
-        if not (self.newton or len(self.prior)):
-            return
-        large = (event for event, variance in self.events.items() if variance > LARGE)
-        features = self.design.features.with_special_days(large)
-        if features.special_days != self.design.features.special_days:
-            self._describe(features)
-        z, Phi = self.scale.apply(self.y), self._columns()
-        fit = self._fit_priors(Phi, z)
-        if self.newton:
-            self._use(self.newton.maximize(z - Phi @ _drawn(fit)))
-            self._fit_priors(Phi, z)
+    def fit_amplitudes(self) -> None:
+        """Those of what the regression leaves."""
+        left = self.scale.apply(self.y) - self.Phi @ self.beta
+        self._use(self.newton.maximize(left[np.unique(self.used, return_index=True)[1]]))
 
-    def _fit_priors(self, Phi: Array, z: Array) -> Regression:
-        fit = Regression.of(self.typical, Phi, self._priors(), z[:, None])
-        self.prior = fit.relevant(self.groups, self.guess)
-        return fit
-
-    def gram_before(self, row: int) -> Array | None:
-        """[X y]ᵀ[X y] over the rows before this one: all that they say about the coefficients."""
-        if not row:
-            return None
-        columns = np.column_stack([self._columns(), self.scale.apply(self.y)])
-        whitened = self._blocks(self.variances, row).whiten(columns[:row])[0]
-        return whitened.T @ whitened
+    def other_regimes(self) -> Array:
+        """The rows in a gross change that has ended, such as a lockdown."""
+        own = np.array([isinstance(term, Intervention) for term in self.terms], dtype=bool)
+        order = np.unique(self.used, return_index=True)[1]
+        path = (self.Phi @ (self.beta * own[self.term]))[order]
+        ups, downs = (np.minimum(np.maximum.accumulate(p), p[-1]) - p for p in (path, -path))
+        usual = np.median(self.fit.std * self.blocks.one_step_std)
+        gross = np.maximum(ups, downs) > GROSS * usual
+        gross &= np.convolve(gross, np.ones(3), "same") > 1  # a lone outlier keeps its column
+        return self.used[order][gross] if gross.mean() < 1 / 3 else self.used[:0]
 
 
-def _drawn(fit: Regression) -> Array:
-    """One fixed draw of β. Its mean would leave residuals smaller than the GP's really are."""
-    beta, sigma = fit.beta[0, :, 0], np.sqrt(np.mean(fit.errors**2))
-    if not len(beta):
-        return beta
-    noise = np.random.default_rng(0).standard_normal(len(beta))
-    return beta + sigma * jittered_cholesky(fit.covariance[0]) @ noise
+def repeated(t: Array, cycle: float, X: Array, beta: Array, e: Array) -> float:
+    """From 0 to 1: how far a term's evidence is more than one occasion's. Once is no season.
+
+    It compares the evidence outside the best half cycle with the share of the rows that lie there.
+    """
+    order, effect = np.argsort(t), X @ beta
+    ends = t[order].searchsorted(t[order] + cycle / 2)
+    evidence, exposure = (np.append(0, np.cumsum(each[order])) for each in (effect * (e + effect), np.sum(X**2, axis=1)))
+    best = np.argmax(evidence[ends] - evidence[:-1])
+    outside, expected = (1 - (sums[ends[best]] - sums[best]) / (sums[-1] + 1e-300) for sums in (evidence, exposure))
+    return float(np.clip(3 * outside / max(expected, 0.25) - 0.5, 0, 1))
+
+
+def learn(
+    design: Design, rows: Rows, y: Array, support: Support, curved: bool
+) -> tuple[Learned, Array]:
+    """Go round the unknowns, from the amplitudes' prior. `curved` allows λ < 1.
+
+    With the result come the times of the rows that were left out, as from another regime.
+    """
+
+    def started(kept: Array) -> Learner:
+        scale = Scale.of(y[kept], support, 0.5 if curved else 1.0)
+        learner = Learner(design, rows[kept], y[kept], support, scale, design.kernels.prior)
+        if learner.select("first"):
+            learner.select("first")  # large effects hide small ones
+        return learner
+
+    learner = started(np.arange(len(y)))
+    if len(other := learner.other_regimes()):
+        learner = started(np.delete(np.arange(len(y)), other))
+    for _ in range(ROUNDS):
+        if curved:
+            learner.weigh_scales()
+        learner.fit_amplitudes()
+        learner.select("all")
+    return learner.learned, rows.t[other]
+
+
+def carry_on(learned: Learned, rows: Rows, y: Array) -> Learned:
+    """The same scale and amplitudes for other rows, with the interventions that these reveal."""
+    learner = Learner(learned.design, rows, y, learned.support, learned.scale, learned.variances)
+    learner.terms, learner.beta = learned.terms, learned.beta
+    learner.Phi = learned.columns(learner.rows)
+    learner.select("update")
+    return learner.learned

@@ -6,21 +6,18 @@ Fitting learns the scale g, how large each part is, and which events there were.
 ordinary GP prediction, averaged over what the data leaves uncertain.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from probfc._run import one_blas_thread
 from probfc.distributions import Distribution
 from probfc.forecasters.base import Fitted, Forecaster, require_observed
-from probfc.forecasters.structural.demand import with_demand
-from probfc.forecasters.structural.design import Design
+from probfc.forecasters.pretrained.network import shipped
 from probfc.forecasters.structural.fitted import FittedStructuralGP
-from probfc.forecasters.structural.holidays import read_holidays
-from probfc.forecasters.structural.learning import learn
-from probfc.forecasters.support import read_support, stated_support
+from probfc.forecasters.structural.gp import ConditionedGP
+from probfc.forecasters.structural.holidays import HolidayMap, read_holidays
+from probfc.forecasters.structural.intermittent import Demand
+from probfc.forecasters.support import SupportLike, read_support, stated_support
 from probfc.series import Exog, Series
 
 FEWEST = 3  # values that the GP needs: a level, a slope and an error
@@ -32,12 +29,16 @@ class StructuralGP(Forecaster):
 
     Parameters
     ----------
-    support : "real", "positive", "counts" or (low, high), optional
+    support : "real", "positive", "counts", (low, high) or Support, optional
         The values that the series can take. "positive" includes zero, and either bound may be None.
         Left out, whole numbers are taken for counts and repeated zeros for a floor.
     holidays : mapping from date to name, optional
         Such as `holidays.US()` from the holidays package, or a dict that covers the past and the
         future. Each name gets an effect of its own, on the day and on the three days either side.
+        A date may have a list of names.
+    network : bool, default True
+        Whether to average the GP with `Pretrained`, by their recent errors on the series. At
+        irregular times the GP stands alone.
 
     References
     ----------
@@ -54,39 +55,41 @@ class StructuralGP(Forecaster):
     array([0.5, 0. , 0. ])
     """
 
-    support: str | tuple[float | None, float | None] | None = None
-    holidays: Mapping[Any, Any] | None = field(default=None, repr=False, hash=False)
+    support: SupportLike = None
+    holidays: HolidayMap | None = field(default=None, repr=False, hash=False)
+    network: bool = True
 
     needs_grid = False
     takes_exog = True
+    takes_many = True
 
     def __post_init__(self) -> None:
         stated_support(self.support)
         if self.holidays is not None:
             read_holidays(self.holidays)
+        if not isinstance(self.network, bool | np.bool_):
+            raise TypeError(f"network must be True or False, got {self.network!r}")
 
-    @one_blas_thread()  # the matrices are small, so threads would only wait for each other
     def _fit(self, history: Series, exog: Exog | None) -> Fitted:
         if self.holidays is not None and not history.dated:
             raise ValueError(f"holidays need a series with dates, got {history}")
-        support = read_support(history.values, self.support)
-        y = history.values[~np.isnan(history.values)]
-        if 0 < len(y) < FEWEST and support.counts and history.regular:
+        few = 0 < np.sum(~np.isnan(history.values)) < FEWEST
+        if few and read_support(history.values, self.support).counts:
             return FittedFewCounts(self, history, exog)
         require_observed(history, FEWEST, self)
-        design, rows = Design.of(history, exog, self.holidays)
-        learned = learn(design, rows, y, support, curved=self.support != "real")
-        return FittedStructuralGP.conditioned(self, history, exog, learned, rows)
+        gp = ConditionedGP.of(history, exog, self.support, self.holidays)
+        return FittedStructuralGP(self, history, exog, gp, shipped() if self.network else None)
 
 
 @dataclass(frozen=True, eq=False)
-class FittedFewCounts(Fitted):
-    """One or two counts: too few for a GP, but enough to be read as demand."""
+class FittedFewCounts(Fitted[StructuralGP]):
+    """One or two counts: too few for a GP, but enough to be read as intermittent demand."""
 
-    def _update(self, history: Series, exog: Exog | None) -> Any:
+    def _update(self, history: Series, exog: Exog | None) -> Fitted:
         return self.model._fit(history, exog)
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
-        seen = np.flatnonzero(~np.isnan(self.history.values))
-        ahead = future.elapsed("step", since=self.history[seen[-1] : seen[-1] + 1])
-        return with_demand(self.history.values[seen], ahead, None, None)  # type: ignore[arg-type]
+        y = self.history.values
+        seen = np.flatnonzero(~np.isnan(y))
+        ahead = self._steps_to(future) + len(y) - 1 - seen[-1]
+        return Demand.of(y[seen], np.ones(len(seen))).forecast(ahead, np.ones(len(ahead)))

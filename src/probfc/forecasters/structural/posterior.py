@@ -1,147 +1,155 @@
-"""The GP conditioned on one series, averaged over the draws of its amplitudes.
+"""The GP conditioned on the last block of a series.
 
-Under one draw, with e = L⁻¹ (z − Φβ) and V = L⁻¹ K*, new values have (Rasmussen and Williams,
-equations 2.41 and 2.42)
+With e = L⁻¹ (z − Φβ) and V = L⁻¹ K*, new values have (Rasmussen and Williams, equations 2.41
+and 2.42)
 
-    mean = Φ*β + Vᵀe,    covariance = σ² (K** − VᵀV + R A⁻¹ Rᵀ),    R = Φ* − Vᵀ L⁻¹ Φ.
+    mean = Φ*β + Vᵀe,    covariance = σ² (K** − VᵀV) + R A⁻¹ Rᵀ,    R = Φ* − Vᵀ L⁻¹ Φ,
 
-Each draw's weight is its likelihood, in which recent rows count the most.
+where z and Φ are counted from their first row.
+
+L also holds a backtest. Each value is a sum of innovations, zₜ = Σⱼ Lₜⱼ eⱼ, and a forecast made
+before row o misses exactly those from o on. So its error is Σ Lₜⱼ eⱼ and its variance σ² Σ Lₜⱼ²,
+over j = o, …, t.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg import inner
+from probfc._linalg import column_dots, inner, solve_lower
 from probfc._run import blocks
-from probfc.forecasters.structural.amplitudes import log_prior, mean_draw
-from probfc.forecasters.structural.blocks import ByValue, Factors
+from probfc.forecasters.structural.blocks import factor, whiten
 from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.learned import Learned
-from probfc.forecasters.structural.parts import LEVEL_VARIANCE, Parts
-from probfc.forecasters.structural.regression import Regression
-from probfc.gp.averaging import evidence_weights, mixture_covariance
-
-FLOOR = 0.3  # in weighing the draws, even the oldest row counts this much
-TEMPERING = 0.7  # of the evidence: the next years may suit another draw than the last ones did
-
-
-def weigh(learned: Learned, fit: Regression, end: int) -> tuple[Array, Array]:
-    """Each draw's weight and σ², from the rows before `end`. The latest count the most."""
-    w = np.zeros(fit.errors.shape[1])
-    w[:end] = learned.design.recency(end)
-    evidence = TEMPERING * fit.evidence(FLOOR * (w > 0) + (1 - FLOOR) * w)[:, 0]
-    return evidence_weights(evidence + log_prior(end)[: len(evidence)]), fit.sigma2(w)[:, 0]
-
-
-def averaged(weights: Array, means: Array, variances: Array) -> tuple[Array, Array]:
-    """The draws' average mean, and their average root mean squared distance from it.
-
-    The mixture's own variance would be ruled by a few unlikely draws whose trend runs wild.
-    """
-    mean = weights @ means
-    return mean, weights @ np.sqrt(variances + (means - mean) ** 2)
+from probfc.forecasters.structural.kernels import Kernels
+from probfc.forecasters.structural.learning import Learned
 
 
 @dataclass(frozen=True, eq=False)
-class SeriesPosterior:
-    """A weight, a σ² and a posterior of β for each draw.
+class Process:
+    """The GP with these variances, seen at the times t. It holds no values, and no matrix."""
 
-    It holds no Cholesky factor. Those are shared, and made again if need be.
-    """
+    kernels: Kernels
+    variances: Array
+    t: Array
+
+    @property
+    def L(self) -> Array:
+        """The Cholesky factor of K."""
+        return factor(self.kernels, self.variances, self.t)
+
+    def projection(self, t: Array, component: str | None = None) -> tuple[Array, Array]:
+        """V and the diagonal of K** − VᵀV, for new measurements at times t or for one component."""
+        gamma, noise, start = self.kernels.variogram, self.variances[-1], self.t[0]
+        own = np.array([*(component in (None, p.component) for p in self.kernels.parts), False])
+        since = gamma(own * self.variances, t - start)
+        K_star = since - gamma(own * self.variances, self.t[:, None] - t)
+        if component in (None, "trend"):  # it carries the level, so it is counted from the first row
+            K_star += gamma(self.variances, self.t - start)[:, None] + noise
+            prior = 2 * since + (2 * noise if component is None else self._variance(~own))
+        else:
+            prior = self._variance(own)
+        K_star[0] = 0
+        V = solve_lower(self.L, K_star)
+        return V, np.maximum(prior - column_dots(V, V), 0)
+
+    def covariance(self, t: Array) -> Array:
+        """K** − VᵀV for new measurements."""
+        V = self.projection(t)[0]
+        return self.kernels.covariance(self.variances, np.append(self.t[0], t))[1:, 1:] - inner(V, V)
+
+    def _variance(self, own: Array) -> float:
+        """The prior variance of these stationary parts, each of whose kernels has its own."""
+        each = [part.kernel.diagonal([0.0])[0] for part in self.kernels.parts]
+        return float(own * self.variances @ [*each, 1])
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """What was learned, given the values z at rows with the times t and the columns Φ."""
 
     learned: Learned
-    rows: Rows
+    t: Array
     Phi: Array
     z: Array
-    weights: Array
-    sigma2: Array
-    beta: Array
-    beta_covariance: Array  # in units of σ²
 
     @classmethod
-    def of(cls, learned: Learned, rows: Rows, z: Array) -> tuple[Self, Regression]:
-        """Condition on z. The regression that comes with it has the errors of every draw."""
-        Phi = learned.columns(rows)
-        fit = learned.regression(rows, Phi, z)
-        weights, sigma2 = weigh(learned, fit, len(z))
-        return cls(learned, rows, Phi, z, weights, sigma2, fit.beta[..., 0], fit.covariance), fit
-
-    def under_mean_draw(self) -> tuple[Self, Regression]:
-        """The same conditioning with one K, the average of the draws'."""
-        variances = mean_draw(self.learned.variances, self.weights * self.sigma2)
-        return self.of(replace(self.learned, variances=variances), self.rows, self.z)
+    def of(cls, learned: Learned, rows: Rows) -> Self:
+        """Given these rows of a history."""
+        z = learned.scale.apply(rows.series.values[rows.index])
+        return cls(learned, rows.t, learned.columns(rows), z)
 
     @property
-    def factors(self) -> Factors:
-        """Each draw's Cholesky factor."""
-        return Factors.of(self.learned.design.parts, self.learned.variances, self.rows.t)
+    def process(self) -> Process:
+        """The GP on time."""
+        return Process(self.learned.design.kernels, self.learned.variances, self.t)
 
     @cached_property
-    def persistence(self) -> float:
-        """The share of a one-step error that is still there a step later: the Kalman gain."""
-        L = self.factors.L
-        return float(self.weights @ (L[:, -1, -2] / L[:, -2, -2]))
+    def errors(self) -> Array:
+        """e."""
+        return whiten(self.process.L, self.z - self.Phi @ self.learned.beta)
+
+    @cached_property
+    def sigma2(self) -> float:
+        """The mean of e², in which recent rows count the most."""
+        weights = self.learned.design.recency(len(self.z))
+        return float(weights @ self.errors**2 / weights.sum()) + 1e-30
+
+    @cached_property
+    def usual_error(self) -> float:
+        """The standard deviation of a forecast one step ahead."""
+        return float(np.sqrt(self.sigma2) * np.median(self.process.L.diagonal()[-9:]))
+
+    def moments(self, t: Array, Phi: Array, component: str | None = None) -> tuple[Array, Array, Array]:
+        """At times t: the mean of Φβ plus the GP or one component, the GP's variance, and R."""
+        process, beta, level = self.process, self.learned.beta, component in (None, "trend")
+        X, each = whiten(process.L, self.Phi) if len(beta) else self.Phi, []
+        for steps in blocks(len(t), len(self.t), 2**19):  # a few at once, to bound the memory
+            V, variance = process.projection(t[steps], component)
+            each.append((self.errors @ V, variance, V.T @ X))
+        mean, variance, explained = map(np.concatenate, zip(*each))
+        Phi = Phi - level * self.Phi[0]
+        return level * self.z[0] + Phi @ beta + mean, self.sigma2 * variance, Phi - explained
+
+    def doubt(self, R: Array) -> Array:
+        """The diagonal of R A⁻¹ Rᵀ."""
+        return np.maximum(np.vecdot(R @ self.learned.covariance, R), 0)
 
     @property
-    def event_sizes(self) -> Array:
-        """The mean of each event's coefficient."""
-        return self.weights @ self.beta[:, len(self.learned.prior) :]
+    def interventions(self) -> tuple[Array, Array]:
+        """What each intervention adds to each row, and the row at which it starts."""
+        sizes = self.learned.interventions
+        first, last = np.reshape([(each.first, each.last) for each in sizes], (-1, 2)).T
+        inside = (first <= self.t[:, None]) & (self.t[:, None] <= last)
+        return inside * np.array(list(sizes.values())), self.t.searchsorted(first)
 
-    def effects(self) -> tuple[Array, Array]:
-        """The mean and covariance of β."""
-        within = self.sigma2[:, None, None] * self.beta_covariance
-        return self.weights @ self.beta, mixture_covariance(self.weights, self.beta, within)
+    @cached_property
+    def shocks(self) -> Array:
+        """The jump at each row that no forecast could have known of."""
+        effects, starts = self.interventions
+        return np.sum(effects * (starts == np.arange(len(self.t))[:, None]), axis=1)
 
-    def moments(
-        self, t: Array, Phi: Array, only: Array | float = 1.0, level: bool = True
-    ) -> tuple[Array, Array]:
-        """The mean and standard deviation at times t, of the parts marked in `only` plus Φ*β."""
-        each = [
-            (mean, left + np.sum(R @ self.beta_covariance * R, axis=-1))
-            for mean, _, left, R in self._conditioned(t, Phi, only, level)
-        ]
-        means, variances = np.concatenate(each, axis=-1)
-        return averaged(self.weights, means, self.sigma2[:, None] * np.maximum(variances, 0))
+    @cached_property
+    def one_step_errors(self) -> Array:
+        """e with the shocks, in standard deviations."""
+        return (self.errors + self.shocks / self.process.L.diagonal()) / np.sqrt(self.sigma2)
 
-    def covariance(self, t: Array, Phi: Array) -> Array:
-        """The covariance of new measurements at times t."""
-        variances, sizes = self.learned.variances, self.weights * self.sigma2
-        each_mean, each_V, _, each_R = zip(*self._conditioned(t, Phi, 1.0, level=True))
-        means, V, R = np.hstack(each_mean), np.concatenate(each_V, 2), np.concatenate(each_R, 1)
-        # K** is linear in the variances, so one matrix serves the whole average.
-        average = mean_draw(variances, sizes)
-        total = sizes.sum() * self.learned.design.parts.measured(average, t - self.rows.t[0])[0]
-        V = (np.sqrt(sizes)[:, None, None] * V).reshape(-1, len(t))
-        apart = np.sqrt(self.weights)[:, None] * (means - self.weights @ means)
-        total += inner(apart, apart) - inner(V, V)
-        from_beta = sizes[:, None, None] * R @ self.beta_covariance
-        return total + np.tensordot(from_beta, R, axes=([0, 2], [0, 2]))
+    def one_step(self) -> tuple[Array, Array]:
+        """The mean and standard deviation of each z, as of the row before."""
+        std = self.process.L.diagonal()
+        return self.z - std * self.errors - self.shocks, np.sqrt(self.sigma2) * std
 
-    def _conditioned(
-        self, t: Array, Phi: Array, only: Array | float, level: bool
-    ) -> Iterator[tuple[Array, Array, Array, Array]]:
-        """Each draw's mean, V, diag(K** − VᵀV) and R, a few times at once to bound the memory."""
-        whitened = self.factors.whiten(np.column_stack([self.Phi, self.z]))
-        X = whitened[..., :-1]
-        e = whitened[..., -1:] - X @ self.beta[..., None]
-        parts, start = self.learned.design.parts, self.rows.t[0]
-        given = [*map(ByValue, (self.learned.variances, np.array(only), self.rows.t - start))]
-        for steps in blocks(len(t), len(self.weights) * len(self.z), 2**19):
-            V, left = shared_projection(parts, *given, ByValue(t[steps] - start), level)
-            yield self.beta @ Phi[steps].T + (e.mT @ V)[:, 0], V, left, Phi[steps] - V.mT @ X
+    def backtest(self, origins: Array, targets: Array) -> tuple[Array, Array]:
+        """The mean and standard deviation of z at the rows `targets[i]`, as of row `origins[i]`.
 
-
-@lru_cache(maxsize=16)
-def shared_projection(
-    parts: Parts, variances: ByValue, only: ByValue, known: ByValue, new: ByValue, level: bool
-) -> tuple[Array, Array]:
-    """V and the diagonal of K** − VᵀV. They depend on times alone, so a panel shares them."""
-    marked, constant = variances.array * only.array, LEVEL_VARIANCE * level
-    K_star = parts.covariance(marked, known.array, new.array, constant)
-    V = Factors.of(parts, variances.array, known.array).whiten(K_star)
-    return V, parts.variance(marked, new.array) + constant - np.einsum("dnm,dnm->dm", V, V)
+        The amplitudes and effects come from the whole history, but a later intervention is missed.
+        """
+        L, (effects, starts), moments = self.process.L, self.interventions, []
+        for origin, rows in zip(origins, targets):
+            missed = L[rows, origin : rows.max() + 1]
+            errors = missed @ self.errors[origin : rows.max() + 1] + effects[rows] @ (starts >= origin)
+            moments.append((self.z[rows] - errors, np.sqrt(self.sigma2 * np.vecdot(missed, missed))))
+        mean, std = np.stack(moments, axis=1)
+        return mean, std

@@ -1,84 +1,104 @@
-"""Bayesian linear regression z = Φβ + f, where f is the GP on time.
+"""Bayesian linear regression z = Φβ + f, where f is the GP on time, and the choice of its terms.
 
-Whitening turns f into independent noise. With X = L⁻¹ Φ, y = L⁻¹ z and the prior β ~ N(0, σ² Λ⁻¹),
+Whitening turns f into independent noise, with the standard deviation σₜ at row t. With
+X = L⁻¹ Φ / σ, y = L⁻¹ z / σ and the prior β ~ N(0, V),
 
-    A = XᵀX + Λ,    β ~ N(A⁻¹ Xᵀy, σ² A⁻¹),    e = y − Xβ.
+    A = XᵀX + V⁻¹,    β ~ N(A⁻¹ Xᵀy, A⁻¹).
 
-This is a GP with explicit basis functions: Rasmussen and Williams (2006), section 2.7. Prior
-variances are given in units of the variance of a one-step error, which all good draws agree on.
+This is a GP with explicit basis functions: Rasmussen and Williams (2006), section 2.7.
+
+A term has to earn its place. Given those that are in, let its d columns have the scores Q = Xᵀe
+against the errors e, whose variances by chance are S. At the best prior variance, its log Bayes
+factor is about
+
+    d (r − 1 − log r) / 2,    r = Σ Q² / Σ S.
+
+Forward selection adds the term with the best posterior odds, and goes on while any is likely. One
+that is only just likely gets only a small variance, so nothing hangs on a tie.
 """
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from probfc._checks import Array
-from probfc.forecasters.structural.blocks import Blocks
+from probfc._linalg import cho_inverse, jittered_cholesky, solve_lower
 
-RELEVANCE_STEPS = 4
-PRIOR_COLUMNS = 0.5  # the guess at a group's variance is worth this many coefficients
+TEMPERING = 0.6  # of a term's log odds, since σ is only estimated
+UNLIKELY = 0.15  # a term that is less likely than this is left out
+DEPENDENT = 1e-4  # a term with less than this share of its own is a sum of those that are in
+FIXED_POINT_STEPS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """The posterior under each draw (the first axis), for each column of z (the last)."""
+    """The posterior of β for the whitened columns W = L⁻¹ Φ, whatever the values turn out to be."""
 
-    X: Array
-    beta: Array
+    W: Array
+    std: Array  # σ
     covariance: Array  # A⁻¹
-    precision: Array  # the diagonal of Λ
-    errors: Array  # e
-    one_step_std: Array  # Lₜₜ, in units of σ
 
     @classmethod
-    def of(
-        cls, blocks: Blocks, Phi: Array, prior: Array, Z: Array, older: Array | None = None
-    ) -> Self:
-        """Regress the columns of Z on Φ. `older` is [X y]ᵀ[X y] of rows that are not given."""
-        whitened, std, k = blocks.whiten(np.hstack([Phi, Z])), blocks.one_step_std, len(prior)
-        X, y, precision = whitened[..., :k], whitened[..., k:], 1 / (prior * std[:, -1:] ** 2)
-        if not k:
-            # Copies, since an empty view would keep all of y alive in every forecast.
-            return cls(X, y[:, :0].copy(), X[:, :0].copy(), precision, y, std)
-        gram = X.mT @ whitened + (0 if older is None else older[:k])
-        covariance = np.linalg.inv(gram[..., :k] + precision[:, None] * np.eye(k))
-        beta = covariance @ gram[..., k:]
-        return cls(X, beta, covariance, precision, y - X @ beta, std)
+    def of(cls, W: Array, std: Array, gram: Array, variances: Array) -> Self:
+        """From XᵀX and the diagonal of V."""
+        if not len(variances):
+            return cls(W, std, gram)
+        A = gram + np.diag(1 / variances)
+        units = np.outer(*2 * [A.diagonal() ** -0.5])  # so that any jitter is fair to all columns
+        return cls(W, std, cho_inverse(jittered_cholesky(A * units)) * units)
 
-    def sigma2(self, weights: Array) -> Array:
-        """The best σ², (eᵀe + βᵀΛβ) / n, with a weight on each row."""
-        squares = weights @ self.errors**2 / weights.sum() + 1e-30
-        return squares + (self.precision[:, None] @ self.beta**2)[:, 0] / len(weights)
+    def solve(self, Z: Array) -> tuple[Array, Array]:
+        """The mean of β for each column of the whitened values Z, and the errors that it leaves."""
+        beta = self.covariance @ (self.W.T @ (Z / self.std[:, None] ** 2))
+        return beta, Z - self.W @ beta
 
-    def evidence(self, weights: Array) -> Array:
-        """The log marginal likelihood at that σ², with the same weights.
 
-        Without weights, log p(z) = −(n/2) log σ² − Σ log Lₜₜ − ½ log |A Λ⁻¹| + a constant.
-        """
-        complexity = np.log(self.one_step_std) @ weights
-        if self.beta.size:
-            shrinkage = np.linalg.slogdet(self.covariance * self.precision[:, None])[1]
-            complexity -= weights.mean() * shrinkage / 2
-        return -weights.sum() / 2 * np.log(self.sigma2(weights)) - complexity[:, None]
+def forward_selection(
+    gram: Array, Q: Array, term: Array, log_odds: Array, known: Array, most: int
+) -> Array:
+    """Each term's prior variance, or 0 if it stays out. `term` numbers the columns, in order.
 
-    def relevant(self, groups: Array, guess: Array) -> Array:
-        """Under the first draw, better prior variances for the first columns, one for each group.
+    Terms with a `known` variance are in from the start, and at `most` so many others join them.
+    """
+    edges, S = term.searchsorted(np.arange(len(log_odds) + 1)), gram.diagonal().copy()
+    own = [slice(*edges[j : j + 2]) for j in range(len(log_odds))]
+    at_first = np.bincount(term, S)
+    # Columns that move together count as fewer than they are (Satterthwaite).
+    d = np.array([np.sum((gram[j, j] / (total or 1)) ** 2) or 1 for j, total in zip(own, at_first)]) ** -1
+    variances, waiting = np.zeros(len(own)), np.flatnonzero(known).tolist()
+    # Each choice is a step of a Cholesky factorisation of A, which has these rows so far.
+    steps, done = np.empty(gram.shape), 0
+    for _ in range(len(waiting) + most):
+        left = np.bincount(term, S)
+        eligible = (variances == 0) & (left > DEPENDENT * at_first)
+        r = np.maximum(np.bincount(term, Q**2) / np.where(eligible, left, np.inf), 1)
+        evidence = np.where(r > 1, d * (r - 1 - np.log(r)) / 2 + log_odds, -np.inf)
+        j = waiting.pop() if waiting else int(evidence.argmax())
+        chance = (expit(TEMPERING * evidence[j]) - UNLIKELY) / (1 - UNLIKELY)
+        if chance <= 0 and not known[j]:
+            break
+        rows = gram[own[j]] - steps[:done, own[j]].T @ steps[:done]
+        block = rows[:, own[j]]
+        variances[j] = known[j] or doubted(best_variance(block, Q[own[j]]), chance, S[own[j]].mean())
+        L = jittered_cholesky(block + np.eye(len(block)) / variances[j])
+        new = steps[done : done + len(block)] = solve_lower(L, rows)
+        Q, S, done = Q - solve_lower(L, Q[own[j]]) @ new, S - np.sum(new**2, axis=0), done + len(new)
+    return variances
 
-        MacKay's (1992) fixed point: a group's variance is the sum of its squared coefficients over
-        the number of them that the data determines.
-        """
-        k, X, e, beta = len(groups), self.X[0], self.errors[0, :, 0], self.beta[0, :, 0]
-        if not k:
-            return guess
-        unit, sigma2 = self.one_step_std[0, -1] ** 2, np.mean(e**2) + 1e-30
-        gram, precision, covariance = X.T @ X, self.precision[0].copy(), self.covariance[0]
-        moment = X.T @ e + gram @ beta  # Xᵀy
-        for _ in range(RELEVANCE_STEPS):
-            determined = np.bincount(groups, (1 - precision * covariance.diagonal())[:k])[groups]
-            squares = np.bincount(groups, beta[:k] ** 2)[groups] / (sigma2 * unit)
-            prior = (squares + PRIOR_COLUMNS * guess) / (determined + PRIOR_COLUMNS)
-            precision[:k] = 1 / (prior * unit)
-            covariance = np.linalg.inv(gram + np.diag(precision))
-            beta = covariance @ moment
-        return prior
+
+def best_variance(gram: Array, Q: Array) -> float:
+    """The prior variance under which one term's scores are likeliest, by MacKay's fixed point."""
+    v = (Q @ Q / gram.trace() - 1) * gram.trace() / np.sum(gram**2)  # exact for one column
+    if len(Q) > 1:
+        S, axes = np.linalg.eigh(gram)
+        S, Q = np.maximum(S, 1e-9 * S[-1]), Q @ axes
+        for _ in range(FIXED_POINT_STEPS):
+            v = np.sum((Q / (S + 1 / v)) ** 2) / np.sum(S / (S + 1 / v))
+    return float(v)
+
+
+def doubted(v: float, chance: float, S: float) -> float:
+    """The variance that keeps `chance` times the share vS / (1 + vS) that v keeps of an estimate."""
+    return v * chance / (1 + (1 - chance) * v * S)

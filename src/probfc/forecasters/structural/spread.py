@@ -1,12 +1,8 @@
-"""Checking the model's spread against its own errors, since no model is quite right.
+"""How wide a forecast should be, from how the GP's past errors compared with what it claimed.
 
-A backtest comes free with the Cholesky factor L. Each value is a sum of innovations,
-zₜ = Σⱼ Lₜⱼ eⱼ, and a forecast made h steps earlier misses exactly the last h of them:
+    variance = the GP's × a ratio for the lead and the phase × today's volatility
 
-    error = Σ Lₜⱼ eⱼ,    claimed variance = Σ Lₜⱼ²,    over j = t − h + 1, …, t.
-
-The ratio of their squares shows how the variance is off at each lead, and at each hour or weekday.
-The innovations themselves show the present volatility, and the shape of the tails.
+The tails are those of a normal whose scale is itself uncertain.
 """
 
 from dataclasses import dataclass
@@ -15,22 +11,21 @@ from typing import Self
 import numpy as np
 
 from probfc._checks import Array
-from probfc.forecasters.structural.posterior import SeriesPosterior
-from probfc.forecasters.structural.regression import Regression
+from probfc.forecasters.structural.posterior import Posterior
 from probfc.gp.averaging import evidence_weights
 
 # Points and weights that stand in for a standard normal variable.
 NODES, MASSES = np.polynomial.hermite_e.hermegauss(5)
 MASSES = MASSES / MASSES.sum()
 TRUST = 10  # the model's own spread counts as this many independent errors
-MEMORIES = np.array([3.0, 10.0, 40.0])  # of the moving averages of squared errors, in steps
-SHARES = np.array([0.0, 0.3, 0.6, 0.9])  # of the variance that follows such an average
-SHARE_PRIOR = np.log([6, 2, 1, 1])
-DEGREES = 6  # of the Student's t that judges a volatility model, so that no one error decides
-PERSISTENCE = 3.0  # volatility fades over this many times its memory
-LARGEST = 25.0  # the most that one squared error adds, in variances
+MEMORY = 10.0  # of the moving average of squared errors, in steps
+SHARES = np.array([0.0, 0.3, 0.6, 0.9])  # of the variance that follows that average
+DEGREES = 6  # of the Student's t that judges each share, so that no one error decides
+PERSISTENCE = 30.0  # the steps over which volatility fades
+LARGEST = 25.0  # the most that one shock adds to that average, in variances
 MARGIN = 1.03  # on the standard deviation, for a future unlike the past
-SEASONAL_CYCLES = 8  # from this many on, each hour or weekday has a spread of its own
+SHORT = 1.0
+CYCLES = 8  # from this many on, each hour or weekday has a spread of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,26 +33,25 @@ class Spread:
     """Factors on the variance that the GP claims."""
 
     ratios: Array  # (leads, phases)
-    excess: Array  # how far each moving average puts the variance above the usual, today
+    excess: float  # how far today's variance lies above the usual
     factors: Array  # on the standard deviation, with the chances MASSES: they make the tails
 
     @classmethod
-    def of(cls, posterior: SeriesPosterior, fit: Regression, shocks: Array) -> Self:
-        """From the errors under one draw. `shocks` are the one-off jumps that these leave out."""
-        design, n = posterior.learned.design, len(posterior.z)
-        recent = slice(-min(n, design.recent_rows), None)
-        sigma, t = np.sqrt(posterior.sigma2[0]), posterior.rows.t[recent]
-        e, L = fit.errors[0, recent, 0] / sigma, posterior.factors.L[0, recent, recent]
-        period = min(design.parts.seasons, default=1)
-        phases = int(period) if period % 1 == 0 and len(t) >= SEASONAL_CYCLES * period else 1
-        phase = (t % phases).astype(int)
-        leads = int(min(len(t) / 3, max(30, 4 * design.parts.cycle)))
+    def of(cls, posterior: Posterior) -> Self:
+        """From the errors at the rows that follow each other."""
+        design, sigma = posterior.learned.design, np.sqrt(posterior.sigma2)
+        recent = slice(-design.block, None)
+        e, L = posterior.errors[recent] / sigma, posterior.process.L[recent, recent]
+        period = min(design.kernels.seasons, default=1)
+        phases = int(period) if period % 1 == 0 and len(e) >= CYCLES * period else 1
+        phase = (posterior.t[recent] % phases).astype(int)
+        leads = int(min(len(e) / 3, max(30, 4 * design.kernels.cycle)))
         ratios = variance_ratios(L, e, phase, phases, leads)
-        # The first error is that of guessing the level.
         squares = (e**2 / ratios[0, phase])[1:]
-        excess, volatility = _volatility(squares, (shocks[recent] / sigma / L.diagonal())[1:] ** 2)
-        factors = scale_mixture(squares / volatility, design.recency(n)[recent][1:])
-        return cls(ratios, excess, factors * MARGIN)
+        shocks = (posterior.shocks[recent] / sigma / L.diagonal())[1:] ** 2
+        excess, volatility = _volatility(squares + np.minimum(shocks, LARGEST))
+        factors = scale_mixture(squares / volatility, design.recency(len(e))[1:])
+        return cls(ratios, excess, factors * (MARGIN + SHORT / len(e)))
 
     def by_lead_and_phase(self, t: Array, origin: Array) -> Array:
         """The factor for times t, when the last value seen was at `origin`."""
@@ -67,8 +61,8 @@ class Spread:
 
     def variance_factor(self, t: Array, origin: Array) -> Array:
         """The same times that of today's volatility, which fades with the lead."""
-        fading = np.exp(-np.maximum(t - origin - 1, 0)[:, None] / (PERSISTENCE * MEMORIES))
-        return self.by_lead_and_phase(t, origin) * (1 + fading @ self.excess)
+        fading = np.exp(-np.maximum(t - origin - 1, 0) / PERSISTENCE)
+        return self.by_lead_and_phase(t, origin) * (1 + fading * self.excess)
 
 
 def variance_ratios(L: Array, e: Array, phase: Array, phases: int, leads: int) -> Array:
@@ -97,23 +91,19 @@ def variance_ratios(L: Array, e: Array, phase: Array, phases: int, leads: int) -
     return (by_lead * by_phase / by_phase.mean(axis=0)).T
 
 
-def _volatility(squares: Array, shocks: Array) -> tuple[Array, Array]:
-    """Today's excess for each memory, and the variance that each error was expected to have.
+def _volatility(squares: Array) -> tuple[float, Array]:
+    """Today's excess, and the variance that each error was expected to have, next to the usual.
 
     As in GARCH, variance = (1 − share) × the usual + share × a moving average of squared errors.
-    Each pair of a share and a memory is weighted by its likelihood.
+    Each share is weighted by its likelihood.
     """
-    felt, usual = squares + np.minimum(shocks, LARGEST), np.mean(squares) + 1e-12
-    felt *= usual / (felt.mean() + 1e-12)  # shocks say when it is wild; `Jumps` has their size
-    growth = np.exp(np.arange(len(squares) + 1) / MEMORIES[:, None])
-    sums = np.cumsum(np.append(0, felt) * growth, axis=1) * (1 - np.exp(-1 / MEMORIES[:, None]))
-    averages = (usual + sums) / growth
-    variances = usual + SHARES[:, None, None] * (averages - usual)
-    past = variances[..., :-1]
-    log_t = -np.log(past) / 2 - (DEGREES + 1) / 2 * np.log1p(felt / (past * (DEGREES - 2)))
-    weights = evidence_weights((log_t.sum(axis=-1) + SHARE_PRIOR[:, None]).ravel())
-    weights = weights.reshape(len(SHARES), -1)
-    return SHARES @ weights * (averages[:, -1] - 1), np.einsum("sm,smt->t", weights, past) / usual
+    squares = squares / (squares.mean() + 1e-12)
+    growth = np.exp(np.arange(len(squares) + 1) / MEMORY)
+    average = (1 + np.cumsum(np.append(0, squares) * growth) * (1 - np.exp(-1 / MEMORY))) / growth
+    past = 1 + SHARES[:, None] * (average[:-1] - 1)
+    log_t = -np.log(past) / 2 - (DEGREES + 1) / 2 * np.log1p(squares / (past * (DEGREES - 2)))
+    weights = evidence_weights(log_t.sum(axis=1) - 2 * SHARES)
+    return weights @ SHARES * (average[-1] - 1), weights @ past
 
 
 def scale_mixture(squares: Array, weights: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import betainc
 
 from probfc._checks import Array
-from probfc.forecasters.structural.inputs import Inputs
 from probfc.series import Series
 
 CALENDAR = (1.0, 7.0, 365.25)  # the cycles of irregular dates, in days
@@ -19,15 +18,18 @@ STRONG = 0.4  # of the variance
 SIGNIFICANCE = 1e-4
 
 
-def seasons_of(history: Series, inputs: Inputs) -> tuple[float, ...]:
-    """Periods in steps: those given, or else the calendar's and one that the values show."""
+def periods_of(history: Series, step: float = 1.0, search: bool = True) -> tuple[float, ...]:
+    """Periods in steps: those given, or else the calendar's and one that the values show.
+
+    At irregular dates, a `step` is so many days.
+    """
     periods = history.seasons
     if not history.season_given:
-        if history.regular:
+        if history.regular and search:
             found = find_period(history.values[-LONGEST * MOST_CYCLES :], periods)
             periods = tuple(sorted(periods + found))
-        elif history.dated:
-            return tuple(days / inputs.step for days in CALENDAR if days >= 3 * inputs.step)
+        elif history.dated and not history.regular:
+            return tuple(days / step for days in CALENDAR if days >= 3 * step)
     if len(periods) == 1 and periods[0] in STEPS_IN_A_DAY:
         return periods[0], 7 * periods[0]
     return periods

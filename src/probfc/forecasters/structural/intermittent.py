@@ -25,6 +25,7 @@ from scipy.special import expit, softmax
 
 from probfc._checks import Array
 from probfc.distributions import Blend, Distribution
+from probfc.distributions.quantile_function import QuantileFunction
 from probfc.forecasters.structural.hurdle import Hurdle, RandomSales, chance_of_a_sale
 
 RECENT = 400  # values; older ones are discounted to nearly nothing
@@ -41,39 +42,47 @@ LEAST_UNCERTAINTY = 0.03  # the level's relative variance, however many sales th
 DRIFT = 0.15  # the share of exponential smoothing's drift that lasts
 LEAST_PROFILE = 0.05  # of the average value
 YOUNG_LOG_ODDS = 7.0  # a few equal counts are no proof of a constant
+HEADROOM = 2.0  # demand has no ceiling, so one that is stated must lie this far above the values
 SURPRISE = 1e-4  # the least probability that one value can get, so that none decides alone
 
 
-def with_demand(
-    values: Array,
-    ahead: Array,
-    forecast: Distribution | None,
-    one_step: Callable[[int], Distribution],
-) -> Distribution:
-    """The GP's `forecast`, mixed with this reading as far as the history supports it.
+@dataclass(frozen=True, eq=False)
+class Intermittent:
+    """This reading of a history, and its posterior probability beside the GP's."""
 
-    `values` are the observed ones, and `ahead` the steps from the last to each future time.
-    `one_step(k)` gives the GP's one-step forecasts of the last k values. Without a `forecast`,
-    this reading stands alone.
-    """
-    values = values[-RECENT:]
-    y = np.maximum(values, 0)  # a return is no sale
-    if forecast is None:
-        return Demand.of(y, np.ones(len(y))).forecast(ahead, np.ones(len(ahead)))
-    young = _young(values)
-    plausible = max(young, _ramp(np.mean(values == 0) - 4 * np.mean(values < 0), 0.02, 0.1))
-    if plausible == 0:
-        return forecast
-    past, usual = one_step(len(y) - 1), y.mean() or 1.0
-    demand = Demand.of(y, np.append(1, _profile(past, usual)))
-    cell = 1 if demand.counts else usual / 1000
-    evidence = _log_likelihood(demand.one_step, values[1:], cell)
-    evidence -= _log_likelihood(past, values[1:], cell)
-    weight = plausible * expit(YOUNG_LOG_ODDS * young + evidence)
-    if weight < SURPRISE:
-        return forecast
-    own = demand.forecast(ahead, _profile(forecast, usual))
-    return own if weight > 1 - SURPRISE else Blend([own, forecast], [weight, 1 - weight])
+    demand: "Demand"
+    usual: float
+    weight: float
+
+    @classmethod
+    def of(cls, values: Array, one_step: Callable[[int], Distribution], upper: float) -> Self | None:
+        """None if it is improbable. `one_step(k)` is the GP's forecasts of the last k values."""
+        values = values[-RECENT:]
+        young = _young(values)
+        plausible = max(young, _ramp(np.mean(values == 0) - 4 * np.mean(values < 0), 0.02, 0.1))
+        if plausible == 0 or upper < HEADROOM * values.max():
+            return None
+        y = np.maximum(values, 0)  # a return is no sale
+        past, usual = one_step(len(y) - 1), y.mean() or 1.0
+        demand = Demand.of(y, np.append(1, _profile(past, usual)))
+        cell = 1 if demand.counts else usual / 1000
+        evidence = _log_likelihood(demand.one_step, values[1:], cell)
+        evidence -= _log_likelihood(past, values[1:], cell)
+        weight = plausible * expit(YOUNG_LOG_ODDS * young + evidence)
+        return cls(demand, usual, weight) if weight > SURPRISE else None
+
+    def mixed_with(self, forecast: Distribution, ahead: Array) -> Distribution:
+        """The Bayesian model average with the GP's forecast, these numbers of steps ahead."""
+        own = self.demand.forecast(ahead, _profile(forecast, self.usual))
+        if self.weight > 1 - SURPRISE:
+            return own
+        return Blend([own, forecast], [self.weight, 1 - self.weight])
+
+    def averaged_with(self, quantiles: Array, ages: Array) -> Array:
+        """Roughly that, for the GP's tables (origins, leads, levels) from so many values ago."""
+        one_step = self.demand.one_step
+        own = QuantileFunction.of(one_step[np.maximum(len(one_step) - ages, 0)], unrounded=True)
+        return self.weight * own.values[:, None] + (1 - self.weight) * quantiles
 
 
 def is_counts(values: Array) -> bool:

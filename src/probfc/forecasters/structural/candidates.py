@@ -1,0 +1,193 @@
+"""Which of the thousands of possible terms are worth a test, and the prior log odds of each.
+
+A column s has the score Q = sᵀα, with α = K⁻¹z. So once α is known, its running sums in the order
+of time, or of a calendar's labels, score all interventions and events at once.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc.forecasters.structural.calendar import RECURRENCES
+from probfc.forecasters.structural.design import Design
+from probfc.forecasters.structural.inputs import LONGEST_STEP, Rows
+from probfc.forecasters.structural.terms import (
+    Event,
+    Harmonics,
+    Holidays,
+    Interaction,
+    Intervention,
+    Regressor,
+    Term,
+    WorkingDay,
+)
+
+Candidates = Iterator[tuple[Term, float]]
+
+# Prior log odds. Those of a regressor are shared among all the regressors given.
+OUTLIER, LEVEL_SHIFT, TEMPORARY_CHANGE, EVENT = -6.5, -7.0, -8.0, -6.5
+GIVEN, REFINEMENT = 1.0, -2.5
+SEASON = 0.0
+SUSPICIOUS = 3.2  # standard deviations from which a score is worth a test
+SUSPECTS = 10  # how many of each sort are tested at a time
+HARMONICS, WEEKLY_HARMONICS = 14, 56  # a year by the fortnight; a week with eight to a day
+DAILY_HARMONICS = 4  # in an effect that differs with the time of day
+HOLIDAY_REACH = 3  # how many days before and after a holiday can feel it
+LAGS = 14  # the most steps by which a regressor acts later, unless the season is longer
+
+
+def interventions(design: Design, rows: Rows, e: Array, alpha: Array) -> Candidates:
+    """The outliers, level shifts and temporary changes that the errors e and scores α point to."""
+    t, n, sums = rows.t, len(rows), np.append(0, np.cumsum(alpha))
+    spans = [(row, row + 1) for row in _largest(_standardised(alpha), 3 * SUSPECTS)]
+    for row in _largest(np.abs(e), SUSPECTS):
+        # A change is two steps in opposite directions, of which this may be either.
+        towards = np.sign(e[row]) * sums
+        end, start = row + 1 + towards[row + 1 :].argmax(), towards[: row + 1].argmax()
+        spans += [(row, row + 1), (row, n), (row, end), (min(start, row - 1), row)]
+    for first, end in spans:
+        odds = OUTLIER if end == first + 1 else LEVEL_SHIFT if end == n else TEMPORARY_CHANGE
+        # What reaches the present has not been seen to stop.
+        yield Intervention(t[first], t[end - 1] if end < n else np.inf), odds
+        yield from _if_it_recurs(design, rows, first, end - 1)
+
+
+def _if_it_recurs(design: Design, rows: Rows, first: int, last: int) -> Candidates:
+    """These rows' place in each season. It explains several surprises for the price of one."""
+    length, days = rows.t[last] - rows.t[first] + 1, design.inputs.days_a_step
+    for period in design.seasons:
+        yearly, weekly = 330 < period * days < 380, period == period * days == 7
+        kind = "weekday" if weekly else "phase"
+        kind = kind if not yearly else "month" if days > LONGEST_STEP else "date"
+        if 0 < length <= period / 2 and (length == 1 or period == design.seasons[-1]):
+            label = rows.label(kind, period)
+            cycle = period if kind != "date" else RECURRENCES[kind].days / days
+            yield Event(kind, label[first], label[last], cycle), EVENT - np.log(length * min(days or 1, 1)).clip(0)
+
+
+def events(rows: Rows, alpha: Array) -> Candidates:
+    """The ranges of calendar labels whose score is the largest, next to that of others as long."""
+    days, span = rows.inputs.days_a_step, rows.inputs.span
+    for rank, (kind, (_, _, cycle, longest)) in enumerate(RECURRENCES.items()):
+        # A row of a week stands for seven dates, and has no weekday to tell it from others.
+        searched = 0 < days <= LONGEST_STEP and longest > (span > 1)
+        if not searched or (rows.t[-1] - rows.t.min()) * days < cycle:
+            continue
+        label, lengths = rows.label(kind).clip(-1) + 1, np.arange(span, max(longest, span) + 1, span)
+        sums, counts = np.cumsum(np.bincount(label, alpha)), np.cumsum(np.bincount(label))
+        ends = np.minimum(np.arange(len(sums))[:, None] + lengths, len(sums) - 1)
+        times = (counts[ends] - counts[:, None]) * days / lengths
+        recurs = times > 1.3
+        size = recurs * np.abs(sums[ends] - sums[:, None]) / np.sqrt(np.maximum(times, 1))
+        size *= recurs.sum(axis=0) / (size.sum(axis=0) * np.sqrt(np.pi / 2) + 1e-300)
+        for first in _largest(size.max(axis=1), SUSPECTS):
+            last = ends[first, size[first].argmax()] - 1
+            # There are more long ranges than short ones to choose from.
+            yield Event(kind, first, last, cycle / days), EVENT - 0.15 * rank - np.log(last - first + 1)
+
+
+def long_seasons(design: Design, rows: Rows) -> Candidates:
+    """Bands of ever finer harmonics. Their odds start from nothing when a cycle is first complete."""
+    for period in design.seasons:
+        if period not in design.kernels.seasons:
+            odds = SEASON + 2 * np.log(np.clip(np.ptp(rows.t) / period - 1, 1e-9, 1))
+            first, most = 1, HARMONICS if period > 8 * design.seasons[0] else WEEKLY_HARMONICS
+            while first <= most:
+                yield Harmonics(first, min(2 * first, most), period), odds - np.log(first)
+                first = 2 * first + 1
+
+
+def regressors(rows: Rows) -> Candidates:
+    """Each regressor's line and its bends."""
+    x = rows.regressors()[rows.index]
+    for j, name in enumerate(regressor_names(rows)):
+        for term in Regressor.of(name, j, x[:, j]):
+            yield term, GIVEN + REFINEMENT * bool(term.knots) - np.log(x.shape[1])
+
+
+def regressor_names(rows: Rows) -> list[str]:
+    """The regressors' names, or else their numbers."""
+    return list(map(str, rows.exog and rows.exog.names or range(rows.regressors().shape[1])))
+
+
+def lags(design: Design, rows: Rows, given: dict[Term, float], alpha: Array) -> Candidates:
+    """Each regressor at the two lags with the largest scores."""
+    lines = [term for term in given if isinstance(term, Regressor) and not term.knots]
+    if not lines:
+        return
+    x, alpha = rows.regressors(), np.bincount(rows.index, alpha, len(rows.series))
+    x, most = x - x.mean(axis=0), min(max(LAGS, int(design.kernels.cycle)), len(x) // 4)
+    scores = np.abs([alpha[lag:] @ x[:-lag] for lag in range(1, most + 2)])
+    for line in lines:
+        for lag in 1 + np.argsort(-scores[:, line.column])[:2]:
+            yield replace(line, lag=int(lag)), given[line] + 2 * REFINEMENT - np.log(lag)
+
+
+def holidays(rows: Rows, working_day: Term | None) -> Candidates:
+    """All holidays together and each by name, on the day and around it."""
+    span, names = rows.inputs.span, tuple(rows.holidays())
+    if not names:
+        return
+    shifts = {0: GIVEN}
+    if span == 1:
+        shifts |= {day: REFINEMENT for day in range(-HOLIDAY_REACH, HOLIDAY_REACH + 1) if day}
+    elif span <= LONGEST_STEP:  # a week may be dated by its last day, and the past shows if it is
+        shifts |= {span - 1: GIVEN} | dict.fromkeys([-span, span, 2 * span - 1], REFINEMENT)
+    for shift, odds in shifts.items():
+        yield from ((Holidays(shift), odds), (Holidays(shift, names), odds))
+    if working_day and span == 1:
+        yield Interaction(Holidays(), working_day), 2 * GIVEN
+
+
+def refinements(
+    design: Design, chosen: Iterable[Term], given: dict[Term, float], working_day: Term | None
+) -> Candidates:
+    """How the effects that are in may vary with the time, or build up slowly."""
+    cycle, first = design.kernels.cycle, min(design.seasons, default=0)
+    factors = [working_day] if working_day else []
+    if design.kernels.brief and first:
+        factors.append(Harmonics(1, DAILY_HARMONICS, first))
+    within_day = design.kernels.brief and first > 7
+    for term in chosen:
+        causes = [term]
+        if isinstance(term, Regressor) and term in given:
+            # A building takes hours to warm up, and the appeal of a campaign wears off.
+            for memory in max(cycle / 6, 1), max(cycle, 4):
+                slowly = replace(term, memory=memory)
+                yield Interaction(term, slowly) if term.is_flag else slowly, REFINEMENT
+        elif isinstance(term, Holidays) and not term.shift:
+            names = term.names if within_day else ()
+            causes = [Holidays(0, (name,)) for name in names] or [Holidays()]
+        elif isinstance(term, Harmonics):
+            causes = [term] if term.first == 1 and term.cycle > 8 * first else []
+        elif not (isinstance(term, Regressor) or term.component == "events" and within_day):
+            causes = []
+        for cause in causes:
+            if not isinstance(cause, Interaction):
+                yield from ((Interaction(cause, factor), REFINEMENT) for factor in factors)
+
+
+def working_day(design: Design, rows: Rows, z: Array) -> WorkingDay | None:
+    """The series' own working week, if it has a week of seven days."""
+    first = min(design.seasons, default=0)
+    week = 7 if first == 7 else 7 * first
+    return WorkingDay.of(rows, z, int(week)) if week in design.seasons and week % 7 == 0 else None
+
+
+def robust_std(size: Array) -> float:
+    """The standard deviation of normal errors with these sizes, from their 0.7 quantile."""
+    rank = len(size) * 7 // 10
+    return np.partition(size, rank)[rank] / 1.036
+
+
+def _standardised(scores: Array) -> Array:
+    size = np.abs(scores)
+    return size / (robust_std(size) + 1e-3 * size.max() + 1e-300)
+
+
+def _largest(scores: Array, most: int) -> Array:
+    """The positions of the largest scores that are suspicious."""
+    above = np.flatnonzero(scores > SUSPICIOUS)
+    return above[np.argsort(-scores[above])[:most]]

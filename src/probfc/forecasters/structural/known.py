@@ -1,0 +1,47 @@
+"""The effects that the GP knows of and a network cannot: taken out for it, and then put back."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc.forecasters.structural.gp import ConditionedGP
+from probfc.forecasters.structural.inputs import Rows
+from probfc.forecasters.structural.scales import Scale
+from probfc.forecasters.structural.terms import Intervention
+
+GROSS = 5.0  # one-step errors; an outlier this large is hidden from the network
+
+
+@dataclass(frozen=True, eq=False)
+class KnownEffects:
+    """Those of regressors, holidays, recurring events and long seasons."""
+
+    values: Array  # the history without them, and blank where it says nothing of the rest
+    effects: Array  # on the scale, at each row of the history's grid and of its continuation
+    scale: Scale
+
+    @classmethod
+    def of(cls, gp: ConditionedGP, past: Rows, future: Rows | None, steps: Array) -> Self:
+        """For the `past`, and for a `future` that lies so many `steps` after its last row."""
+        learned, y = gp.learned, np.full(len(past), np.nan)
+        y[gp.index] = past.series.values[gp.index]
+        for each, size in learned.interventions.items():
+            if not each.lasts and abs(size) > GROSS * gp.posterior.usual_error:
+                y[(each.first <= past.t) & (past.t <= each.last)] = np.nan
+        effects = np.zeros(len(past) + steps.max(initial=0))
+        for term, beta in learned.coefficients.items():
+            if not isinstance(term, Intervention):
+                effects[: len(past)] += term.columns(past) @ beta
+                if future is not None:
+                    effects[len(past) - 1 + steps] += term.columns(future) @ beta
+        if effects.any():
+            y = learned.scale.undo(learned.scale.apply(y) - effects[: len(past)])
+        return cls(y, effects, learned.scale)
+
+    def restore(self, quantiles: Array, rows: Array) -> Array:
+        """Put the effects at these rows back on quantiles, which have one axis more."""
+        if not self.effects.any():
+            return quantiles
+        return self.scale.undo(self.scale.apply(quantiles) + self.effects[rows, None])

@@ -1,0 +1,240 @@
+"""The terms of the regression. Each is one or a few columns of Φ, which share a prior variance."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from probfc._checks import Array
+from probfc.forecasters.structural.calendar import RECURRENCES
+from probfc.forecasters.structural.inputs import Rows
+from probfc.forecasters.structural.kernels import season_name
+
+KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.98)  # the quantiles of a regressor at which its effect may bend
+
+
+class Term:
+    """Something that may move the series, and whose size is unknown."""
+
+    cycle: float = 0.0  # the steps after which it returns, if it is claimed to
+
+    @property
+    def component(self) -> str:
+        """The component that it belongs to."""
+        raise NotImplementedError
+
+    @property
+    def cause(self) -> "Term":
+        """The term whose effect this one is, or modifies."""
+        return self
+
+    def columns(self, rows: Rows) -> Array:
+        """Its columns at these rows."""
+        raise NotImplementedError
+
+    def change(self, rows: Rows) -> Array:
+        """What the columns gain from its cause: from a holiday, or one unit more of a regressor."""
+        return self.columns(rows)
+
+
+@dataclass(frozen=True)
+class Intervention(Term):
+    """The rows from one time to another: an outlier, a temporary change, or a level shift."""
+
+    first: float
+    last: float
+
+    @property
+    def lasts(self) -> bool:
+        """Whether it is a level shift."""
+        return self.last == np.inf
+
+    @property
+    def component(self) -> str:
+        return "trend" if self.lasts else "noise"
+
+    def columns(self, rows: Rows) -> Array:
+        return ((self.first <= rows.t) & (rows.t <= self.last))[:, None]
+
+
+@dataclass(frozen=True)
+class Event(Term):
+    """The rows whose label runs from `first` to `last`: a date each year, say, or a phase."""
+
+    kind: str  # one of `RECURRENCES`, or "phase"
+    first: int
+    last: int
+    cycle: float = 0.0
+
+    @property
+    def component(self) -> str:
+        searched = self.kind in RECURRENCES and RECURRENCES[self.kind].longest
+        return "events" if searched else season_name(self.cycle)
+
+    @property
+    def name(self) -> str:
+        """The event in words."""
+        phase = f"step {{}} of every {self.cycle:.5g}".format
+        name = RECURRENCES[self.kind].name if self.kind in RECURRENCES else phase
+        return " to ".join(dict.fromkeys([name(self.first), name(self.last)]))
+
+    def columns(self, rows: Rows) -> Array:
+        label = rows.label(self.kind, self.cycle)[:, None]
+        after, before = label >= self.first, label <= self.last
+        return after & before if self.first <= self.last else after | before
+
+
+@dataclass(frozen=True)
+class Harmonics(Term):
+    """Fourier features of a season: a cosine and a sine for each harmonic in a band."""
+
+    first: int
+    last: int
+    cycle: float = 0.0
+
+    @property
+    def component(self) -> str:
+        return season_name(self.cycle)
+
+    def columns(self, rows: Rows) -> Array:
+        harmonics = np.arange(self.first, max(min(self.last, self.cycle // 2), self.first) + 1)
+        angles = 2 * np.pi / self.cycle * harmonics[:, None] * rows.t
+        return np.vstack([np.cos(angles), np.sin(angles)]).T
+
+
+@dataclass(frozen=True)
+class Holidays(Term):
+    """What all holidays share, or with `names` each one's own, `shift` days after them.
+
+    A day off is off once: two holidays on one day get the average of their effects.
+    """
+
+    shift: int = 0
+    names: tuple[str, ...] = ()
+
+    component = "holidays"
+
+    def columns(self, rows: Rows) -> Array:
+        held, none = rows.holidays(self.shift), np.zeros(len(rows))
+        count = sum(held.values(), none)
+        divisor = np.maximum(count, 1) if rows.inputs.span == 1 else 1
+        return (np.array([held.get(name, none) for name in self.names] or [count]) / divisor).T
+
+
+@dataclass(frozen=True)
+class Regressor(Term):
+    """A line in one regressor, or with `knots` the bends that make it a piecewise linear curve.
+
+    It carries on for as far again as the values seen have ranged, and is level from there. So
+    nothing explodes far from the data.
+    """
+
+    name: str
+    column: int
+    low: float
+    high: float
+    usual: tuple[float, float]  # the values between which its effect is reported
+    centres: tuple[float, ...]  # of the columns
+    knots: tuple[float, ...] = ()
+    lag: int = 0
+    memory: float = 0.0  # of a moving average, in steps
+
+    @classmethod
+    def of(cls, name: str, column: int, x: Array) -> list[Self]:
+        """The line for these values, and its bends. Two distinct values leave no room to bend."""
+        low, high = float(x.min()), float(x.max())
+        if low == high:
+            return []
+        if ((x == low) | (x == high)).all():  # a flag is not centred, so products vanish without it
+            return [cls(name, column, low, high, (low, high), (low,))]
+        quantiles = np.quantile(x, KNOTS, method="nearest").tolist()
+        usual = (quantiles[0], quantiles[-2]) if quantiles[0] < quantiles[-2] else (low, high)
+        knots = tuple(sorted({*quantiles} - {low, high}))
+        centres = tuple(np.abs(x[:, None] - knots).mean(axis=0))
+        line = cls(name, column, low, high, usual, (float(x.mean()),))
+        return [line, cls(name, column, low, high, usual, centres, knots)] if knots else [line]
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it has had only two values."""
+        return not self.knots and self.centres == (self.low,)
+
+    @property
+    def component(self) -> str:
+        return f"exog {self.name}"
+
+    def columns(self, rows: Rows) -> Array:
+        return self._at(rows.regressors(self.lag, self.memory)[rows.index, self.column])
+
+    def change(self, rows: Rows) -> Array:
+        low, high = self._at(np.array(self.usual))
+        return np.tile((high - low) / np.ptp(self.usual), (len(rows), 1))
+
+    def _at(self, x: Array) -> Array:
+        x = np.clip(x, 2 * self.low - self.high, 2 * self.high - self.low)[:, None]
+        return ((np.abs(x - self.knots) if self.knots else x) - self.centres) / (self.high - self.low)
+
+
+@dataclass(frozen=True)
+class WorkingDay(Term):
+    """How far each step of the week lies above the same time on the quietest weekday.
+
+    As a factor, it lets a holiday take away the rush hour, and nothing from a Sunday.
+    """
+
+    profile: tuple[float, ...]
+
+    @classmethod
+    def of(cls, rows: Rows, z: Array, week: int) -> Self:
+        """From the means of z."""
+        steps = week // 7
+        cell = cls._cell(rows, steps)
+        counts = np.bincount(cell, minlength=week)
+        means = np.where(counts, np.bincount(cell, z, week) / np.maximum(counts, 1), z.mean())
+        days = means.reshape(7, steps)
+        above = days - days[days.mean(axis=1).argmin()]
+        return cls(tuple(above.ravel() / (np.abs(above).max() or 1)))
+
+    @staticmethod
+    def _cell(rows: Rows, steps: int) -> Array:
+        day = rows.day if rows.inputs.days_a_step else rows.t // steps
+        return (day % 7 * steps + rows.t % steps).astype(int)
+
+    def columns(self, rows: Rows) -> Array:
+        return np.array(self.profile)[self._cell(rows, len(self.profile) // 7), None]
+
+
+@dataclass(frozen=True)
+class Interaction(Term):
+    """The effect of one term, as it varies with another: each column times each of the other's."""
+
+    term: Term
+    factor: Term
+
+    @property
+    def cycle(self) -> float:  # type: ignore[override]
+        return max(self.term.cycle, self.factor.cycle)
+
+    @property
+    def component(self) -> str:
+        return self.term.component
+
+    @property
+    def cause(self) -> Term:
+        return self.term
+
+    def columns(self, rows: Rows) -> Array:
+        return _crossed(self.term.columns(rows), self.factor.columns(rows))
+
+    def change(self, rows: Rows) -> Array:
+        return _crossed(self.term.change(rows), self.factor.columns(rows))
+
+
+def _crossed(A: Array, B: Array) -> Array:
+    return (A.T[:, None] * B.T).reshape(-1, len(A)).T
+
+
+def stacked(blocks: list[Array], rows: int) -> tuple[Array, Array]:
+    """Φ from the columns of each term, and the number of the term that each column belongs to."""
+    Phi = np.vstack([np.empty((0, rows)), *(block.T for block in blocks)]).T
+    return Phi, np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks]).astype(int)
