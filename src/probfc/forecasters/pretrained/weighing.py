@@ -20,7 +20,7 @@ from probfc.distributions.quantile_function import LEVELS, QuantileFunction
 from probfc.forecasters.base import Fitted
 from probfc.forecasters.hindsight import origins_of
 from probfc.forecasters.pretrained.network import Network
-from probfc.forecasters.pretrained.questions import Question
+from probfc.forecasters.pretrained.questions import CYCLES, MEMORY, Question
 from probfc.series import Exog, Series, as_series
 
 SHARPNESS = 6
@@ -68,7 +68,9 @@ def second_opinions(
     periods: Sequence[tuple[float, ...]],
 ) -> list[Opinion]:
     """The network's opinion of each fit's future, whose times are whole steps after its history."""
-    known = [fit._known_effects(*rest) for fit, *rest in zip(fits, futures, exogs)]
+    # Older rows are beyond the memory of the network's smoothers.
+    recent = [2 * MEMORY + (CYCLES + 1) * int(max(each[:2], default=0)) for each in periods]
+    known = [fit._known_effects(*rest) for fit, *rest in zip(fits, futures, exogs, recent)]
     questions, records = [], []
     for i, (fit, future) in enumerate(zip(fits, futures)):
         series = as_series(fit.history.with_values(known[i].values), periods[i] or 1)

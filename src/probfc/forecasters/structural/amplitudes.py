@@ -22,7 +22,8 @@ from probfc._linalg import (
     product,
     solve_lower,
 )
-from probfc.forecasters.structural.kernels import Kernels
+from probfc.forecasters.structural.blocks import balanced, whiten
+from probfc.forecasters.structural.kernels import Kernels, of_changes
 
 PRIOR_STD = 1.35  # of each θ
 SLOPES_STD = 1.5
@@ -52,7 +53,8 @@ class Newton:
         self.groups = []  # for each pattern of gaps, the matrices Kⱼ and the rows of its windows
         for starts in list(by_gaps.values())[:PATTERNS]:
             rows = np.arange(size)[:, None] + starts
-            self.groups.append((kernels.covariance(np.eye(len(self.centre)), t[rows[:, 0]]), rows))
+            times = t[rows[:, 0]]
+            self.groups.append((kernels.variogram(-np.eye(len(self.centre)), times, times), rows))
 
     def maximize(self, z: Array) -> Array:
         """Step towards the peak for the values z, and return the variances a² there."""
@@ -70,19 +72,24 @@ class Newton:
 
 
 def derivatives(stack: Array, theta: Array, Z: Array) -> tuple[Array, Array]:
-    """g and H, summed over the columns of Z. `stack` holds the Kⱼ."""
+    """g and H, summed over the columns of Z. `stack` holds each −γⱼ(s − t), and 0 for the noise.
+
+    Between weights that sum to zero, as those of changes do, −γⱼ acts as Kⱼ.
+    """
     Z = (Z - Z[0])[:, np.ptp(Z, axis=0) > 0]  # constant values say nothing about the amplitudes
     if not Z.size:
         return 0 * theta, np.diag(0 * theta)
     n, variances, flat = len(Z), np.exp(2 * theta), stack.reshape(len(stack), -1)
-    L = jittered_cholesky(inner(flat, variances).reshape(n, n).T)
-    inverse = cho_inverse(L)
-    inverse[0, 0] = 0  # the first row only tells the level, so n − 1 are left
+    L = jittered_cholesky(of_changes(inner(flat, variances).reshape(n, n), variances[-1]).T)
     e = solve_lower(L, Z / np.ptp(Z, axis=0))
-    alpha = solve_lower(L, e / np.sqrt(column_dots(e, e) / (n - 1)), transposed=True)  # at σ = 1
-    U = product(stack.reshape(-1, n), alpha).reshape(-1, *Z.shape) * variances[:, None, None]
+    e /= np.sqrt(column_dots(e, e) / (n - 1))  # the first row only tells the level
+    alpha = balanced(solve_lower(L, e, transposed=True))
+    inverse = balanced(balanced(cho_inverse(L)).T)
+    U, traces = product(stack.reshape(-1, n), alpha).reshape(-1, *Z.shape), product(flat, inverse.ravel())
+    U[-1], traces[-1] = alpha, inverse.trace()
+    U *= variances[:, None, None]
     fits = np.einsum("nc,jnc->cj", alpha, U)
-    gradient = fits.sum(axis=0) - Z.shape[1] * variances * product(flat, inverse.T.ravel())
-    whitened = solve_lower(L, U.transpose(1, 2, 0).reshape(n, -1)).reshape(Z.size, -1)
+    whitened = whiten(L, U.transpose(1, 2, 0).reshape(n, -1)).reshape(Z.size, -1)
     # A change that σ can undo has no curvature, which the second term takes away.
-    return gradient, 2 * (inner(whitened, whitened) - fits.T @ fits / (n - 1))
+    curvature = 2 * (inner(whitened, whitened) - fits.T @ fits / (n - 1))
+    return fits.sum(axis=0) - Z.shape[1] * variances * traces, curvature

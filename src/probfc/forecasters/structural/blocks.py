@@ -34,6 +34,12 @@ def whiten(L: Array, B: Array) -> Array:
     return solve_lower(L, B - B[0])
 
 
+def balanced(weights: Array) -> Array:
+    """Weights on those changes, turned in place into weights on the rows, which sum to zero."""
+    weights[0] = -weights[1:].sum(axis=0)
+    return weights
+
+
 @dataclass(frozen=True, eq=False)
 class Blocks:
     """A block-diagonal covariance: the `rows` of each block, and its factor."""
@@ -51,21 +57,25 @@ class Blocks:
         return cls(rows, [factors[pattern] for pattern in patterns])
 
     def whiten(self, B: Array) -> Array:
-        """L⁻¹ B for a matrix B."""
-        whitened = np.zeros(B.shape, order="F")
-        for block, L in zip(self.rows, self.factors):
-            varies = (B[block] != B[block.start]).any(axis=0)  # most events lie in one block alone
-            if varies.any():
-                whitened[block, varies] = whiten(L, B[block, varies])
-        return whitened
+        """L⁻¹ B."""
+        return np.concatenate([whiten(L, B[block]) for block, L in zip(self.rows, self.factors)])
 
     def scores(self, e: Array) -> Array:
         """α = L⁻ᵀ e, so that any column s has sᵀα = (L⁻¹ s)ᵀ e without being whitened."""
-        alpha = np.empty(len(e))
+        each = (solve_lower(L, e[block], transposed=True) for block, L in zip(self.rows, self.factors))
+        return np.concatenate(list(map(balanced, each)))
+
+    def gram(self, columns: list[Array], std: Array) -> Array:
+        """XᵀX, where X is these matrices side by side, whitened and divided by each row's `std`."""
+        size = sum(each.shape[1] for each in columns)
+        gram = np.zeros((size, size))
         for block, L in zip(self.rows, self.factors):
-            alpha[block] = solve_lower(L, e[block], transposed=True)
-            alpha[block.start] -= alpha[block].sum()  # each change is measured from this row
-        return alpha
+            B = np.concatenate([each[block].T for each in columns], dtype=float)
+            varies = np.flatnonzero((B != B[:, :1]).any(axis=1))  # most events lie in one block alone
+            if len(varies):
+                X = whiten(L, B[varies].T) / std[block, None]
+                gram[varies[:, None], varies] += X.T @ X
+        return gram
 
     @property
     def one_step_std(self) -> Array:

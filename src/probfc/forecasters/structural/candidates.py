@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from probfc._checks import Array
-from probfc.forecasters.structural.calendar import RECURRENCES
+from probfc.forecasters.structural.calendar import MONTH, RECURRENCES, YEAR
 from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.inputs import LONGEST_STEP, Rows
 from probfc.forecasters.structural.terms import (
@@ -38,33 +38,38 @@ HOLIDAY_REACH = 3  # how many days before and after a holiday can feel it
 LAGS = 14  # the most steps by which a regressor acts later, unless the season is longer
 
 
-def interventions(design: Design, rows: Rows, e: Array, alpha: Array) -> Candidates:
+def interventions(design: Design, rows: Rows, e: Array, alpha: Array, std: Array) -> Candidates:
     """The outliers, level shifts and temporary changes that the errors e and scores α point to."""
     t, n, sums = rows.t, len(rows), np.append(0, np.cumsum(alpha))
-    spans = [(row, row + 1) for row in _largest(_standardised(alpha), 3 * SUSPECTS)]
+    spans = [(row, row + 1) for row in _largest(_standardised(alpha * std), 3 * SUSPECTS)]
     for row in _largest(np.abs(e), SUSPECTS):
         # A change is two steps in opposite directions, of which this may be either.
         towards = np.sign(e[row]) * sums
         end, start = row + 1 + towards[row + 1 :].argmax(), towards[: row + 1].argmax()
         spans += [(row, row + 1), (row, n), (row, end), (min(start, row - 1), row)]
+    spans = list(dict.fromkeys(spans))
     for first, end in spans:
         odds = OUTLIER if end == first + 1 else LEVEL_SHIFT if end == n else TEMPORARY_CHANGE
         # What reaches the present has not been seen to stop.
         yield Intervention(t[first], t[end - 1] if end < n else np.inf), odds
-        yield from _if_it_recurs(design, rows, first, end - 1)
+    for period in design.seasons if spans else ():
+        yield from _in_every_cycle(rows, period, np.array(spans), alpha)
 
 
-def _if_it_recurs(design: Design, rows: Rows, first: int, last: int) -> Candidates:
-    """These rows' place in each season. It explains several surprises for the price of one."""
-    length, days = rows.t[last] - rows.t[first] + 1, design.inputs.days_a_step
-    for period in design.seasons:
-        yearly, weekly = 330 < period * days < 380, period == period * days == 7
-        kind = "weekday" if weekly else "phase"
-        kind = kind if not yearly else "month" if days > LONGEST_STEP else "date"
-        if 0 < length <= period / 2 and (length == 1 or period == design.seasons[-1]):
-            label = rows.label(kind, period)
-            cycle = period if kind != "date" else RECURRENCES[kind].days / days
-            yield Event(kind, label[first], label[last], cycle), EVENT - np.log(length * min(days or 1, 1)).clip(0)
+def _in_every_cycle(rows: Rows, period: float, spans: Array, alpha: Array) -> Candidates:
+    """The spans' places in a season, where that explains several surprises for the price of one."""
+    days = rows.inputs.days_a_step
+    kind = "weekday" if period == period * days == 7 else "phase"
+    if abs(period * days - YEAR) < MONTH:
+        kind = "month" if days > LONGEST_STEP else "date"
+    label, (start, end) = rows.label(kind, period), spans.T
+    first, last, length = label[start], label[end - 1], rows.t[end - 1] - rows.t[start] + 1
+    once = np.append(0, np.cumsum(alpha))
+    sums = np.append(0, np.cumsum(np.bincount(label, alpha)))
+    always = sums[last + 1] - sums[first] + sums[-1] * (last < first)
+    rivals = always**2 / max(len(label) / period, 2) > (once[end] - once[start]) ** 2 / 3
+    for j in np.flatnonzero(rivals & (length > 0) & (length <= period / 2)):
+        yield Event(kind, first[j], last[j], period), EVENT - np.log(abs(last[j] - first[j]) + 1)
 
 
 def events(rows: Rows, alpha: Array) -> Candidates:
@@ -146,9 +151,6 @@ def refinements(
 ) -> Candidates:
     """How the effects that are in may vary with the time, or build up slowly."""
     cycle, first = design.kernels.cycle, min(design.seasons, default=0)
-    factors = [working_day] if working_day else []
-    if design.kernels.brief and first:
-        factors.append(Harmonics(1, DAILY_HARMONICS, first))
     within_day = design.kernels.brief and first > 7
     for term in chosen:
         causes = [term]
@@ -165,8 +167,11 @@ def refinements(
         elif not (isinstance(term, Regressor) or term.component == "events" and within_day):
             causes = []
         for cause in causes:
-            if not isinstance(cause, Interaction):
-                yield from ((Interaction(cause, factor), REFINEMENT) for factor in factors)
+            if working_day and not isinstance(cause, Interaction):
+                yield Interaction(cause, working_day), REFINEMENT
+            if design.kernels.brief and first and not isinstance(cause, Interaction):
+                bends = isinstance(cause, Regressor) and cause.knots
+                yield Interaction(cause, Harmonics(1, 2 if bends else DAILY_HARMONICS, first)), REFINEMENT
 
 
 def working_day(design: Design, rows: Rows, z: Array) -> WorkingDay | None:

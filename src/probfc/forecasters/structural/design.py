@@ -17,6 +17,7 @@ CYCLES = 2.5  # of each of the GP's seasons, in a window
 SMALLEST_WINDOW, LARGEST_WINDOW = 182, 700
 MOST_ROWS = 18_000
 BLOCK = 2.0
+OLD = 1.0
 SAMPLE = 0.5  # windows' worth of older rows that a forecast is conditioned on
 
 
@@ -60,12 +61,12 @@ class Design:
             return np.arange(len(t)), [0, len(t)]
         wanted = min(10 * max(self.periods, default=0), MOST_ROWS)
         older = np.arange(recent)[-self.block * max(int(wanted / self.block) - 1, 3) :]
-        reach = np.arange(min(t.searchsorted(t[-1] - LONGEST_TABLE / 1.1), recent), recent)
+        reach = np.arange(min(t.searchsorted(t[-1] - min(LONGEST_TABLE / 1.1, max(3.7 * max(self.periods, default=0), 4000))), recent), recent)
         # Keeping the smallest of these keys picks each row with a chance in proportion to 1 / √age.
         keys = np.random.default_rng(0).random(len(reach))[::-1] * np.sqrt(len(t) - reach)
         sample = np.sort(reach[np.argsort(keys)[:sampled]])
         rows = np.concatenate([older, sample, np.arange(recent, len(t))])
-        return rows, [0, *range(len(older), 0, -self.block)[::-1], len(rows)]
+        return rows, [0, *range(len(older), 0, -int(OLD * self.window))[::-1], len(rows)]
 
     def recency(self, n: int) -> Array:
         """Weights exp(−age / memory) for n errors, but 0 for the first, which finds the level."""

@@ -79,11 +79,11 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         steps = np.ones(1) if future.regular else future.elapsed("step", since=self.history[-1:])
         return None if ((steps < 1) | (steps % 1 > 0)).any() else self._network
 
-    def _known_effects(self, future: Series | None, exog: Exog | None) -> KnownEffects:
+    def _known_effects(self, future: Series | None, exog: Exog | None, recent: int = 0) -> KnownEffects:
         past = self._gp.rows(self.history, exog or self.exog)
         if future is None or not len(future):
-            return KnownEffects.of(self._gp, past, None, np.arange(0))
-        return KnownEffects.of(self._gp, past, self._gp.rows(future, exog), self._steps_to(future))
+            return KnownEffects.of(self._gp, past, None, np.arange(0), recent)
+        return KnownEffects.of(self._gp, past, self._gp.rows(future, exog), self._steps_to(future), recent)
 
     def _one_step_errors(self) -> Array:
         return self._gp.one_step_errors(len(self.history))

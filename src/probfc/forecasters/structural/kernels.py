@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg import product
+from probfc._linalg import diagonal, product
 from probfc.kernels import (
     Brownian,
     DampedTrend,
@@ -115,29 +115,35 @@ class Kernels:
         """The most probable variances before any data. A short step averages less noise away."""
         return np.square([*(part.amplitude for part in self.parts), P["noise"] * self.cycle ** P["npow"]])
 
-    def variogram(self, variances: Array, r: Array) -> Array:
-        """Σ aⱼ² γⱼ(r) without the noise. Several rows of `variances` give a result for each."""
-        r, weights = np.abs(r), variances[..., :-1].T
-        if r.dtype.kind == "i" and (longest := int(r.max())) < LONGEST_TABLE:
-            size = max(1 << longest.bit_length(), SHORT_TABLE)
+    def variogram(self, variances: Array, s: Array, t: Array) -> Array:
+        """Σ aⱼ² γⱼ(s − t) without the noise. Several rows of `variances` give a matrix each."""
+        r, weights = s[:, None] - t, variances[..., :-1].T
+        longest = max(s.max() - t.min(), t.max() - s.min())
+        if r.dtype.kind == "i" and longest < LONGEST_TABLE:
+            size = max(1 << int(longest).bit_length(), SHORT_TABLE)
             table = (_short_table if size == SHORT_TABLE else _long_table)(self, size)
-            return product(table[: longest + 1], weights).T.take(r, axis=-1)
-        distinct, position = np.unique(r, return_inverse=True)
+            gamma = product(table[: longest + 1], weights).T
+            # Negative distances count from the end, where the table is mirrored.
+            return np.concatenate([gamma, gamma[..., :0:-1]], axis=-1).take(r, axis=-1)
+        distinct, position = np.unique(np.abs(r), return_inverse=True)
         return product(_variograms(self, distinct), weights).T.take(position, axis=-1)
 
     def covariance(self, variances: Array, t: Array) -> Array:
-        """K of the measured changes since t[0], for each row of `variances`.
+        """K of the measured changes since t[0]."""
+        return of_changes(self.variogram(-variances, t, t), variances[-1])
 
-        Each change has its own noise and the first row's. The first is 0, whatever its variance.
-        """
-        K = self.variogram(-variances, t[:, None] - t)
-        noise, since = variances[..., -1:], -K[..., 0]
-        K += (since + noise)[..., :, None]
-        K += since[..., None, :]
-        K[..., 0, :] = K[..., :, 0] = 0
-        diagonals = np.einsum("...ii->...i", K)  # a view
-        diagonals += noise + NUGGET * diagonals
-        return K
+
+def of_changes(K: Array, noise: float) -> Array:
+    """Turn the matrix −γ(s − t) into the covariance of the measured changes since the first row.
+
+    Each change has its own noise and the first row's. The first is 0, whatever its variance.
+    """
+    since = -K[0]
+    K += (since + noise)[:, None]
+    K += since
+    K[0] = K[:, 0] = 0
+    diagonal(K)[:] += noise + NUGGET * diagonal(K)
+    return K
 
 
 @lru_cache(maxsize=64)

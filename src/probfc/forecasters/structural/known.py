@@ -23,17 +23,19 @@ class KnownEffects:
     scale: Scale
 
     @classmethod
-    def of(cls, gp: ConditionedGP, past: Rows, future: Rows | None, steps: Array) -> Self:
+    def of(cls, gp: ConditionedGP, past: Rows, future: Rows | None, steps: Array, recent: int) -> Self:
         """For the `past`, and for a `future` that lies so many `steps` after its last row."""
         learned, y = gp.learned, np.full(len(past), np.nan)
-        y[gp.index] = past.series.values[gp.index]
+        counted = gp.index[-recent:]
+        y[counted] = past.series.values[counted]
         for each, size in learned.interventions.items():
             if not each.lasts and abs(size) > GROSS * gp.posterior.usual_error:
                 y[(each.first <= past.t) & (past.t <= each.last)] = np.nan
         effects = np.zeros(len(past) + steps.max(initial=0))
+        latest = past[counted[0] :]
         for term, beta in learned.coefficients.items():
             if not isinstance(term, Intervention):
-                effects[: len(past)] += term.columns(past) @ beta
+                effects[latest.index] += term.columns(latest) @ beta
                 if future is not None:
                     effects[len(past) - 1 + steps] += term.columns(future) @ beta
         if effects.any():

@@ -14,16 +14,18 @@ from probfc.forecasters.structural.blocks import Blocks
 from probfc.forecasters.structural.candidates import SUSPICIOUS, robust_std
 from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.regression import Regression, doubted, forward_selection
+from probfc.forecasters.structural.regression import covariance_of, doubted, forward_selection
 from probfc.forecasters.structural.scales import LOG_PRIOR, POWERS, Scale
 from probfc.forecasters.structural.terms import Intervention, Term, stacked
 from probfc.gp.averaging import evidence_weights
 
 ROUNDS = 2
+AGAIN=EARLY=True
 SCALE_MEMORY = 300  # rows; the scale has to suit the recent past most
 NEIGHBOURS = 25  # the errors around a row that give its local standard deviation
 CYCLES = 20  # from this many on, each hour or weekday has a standard deviation of its own
-GROSS = 6.0  # one-step errors; a temporary change this large is another regime
+TRICKLE = 0.4
+GROSS = 4.0  # one-step errors; a temporary change this large is another regime
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,11 @@ class Learner:
         self, design: Design, rows: Rows, y: Array, support: Support, scale: Scale, variances: Array
     ) -> None:
         self.design, self.support, self.scale = design, support, scale
-        self.everything, self.times = y, rows.t
+        self.everything = y
         self.used, self.edges = design.blocks(rows.t)
         self.rows, self.y = rows[self.used], y[self.used]
+        self.order = np.unique(self.used, return_index=True)[1]  # by time, and each row once
+        self.z, self.covariance, self.precisions = scale.apply(self.y), np.empty((0, 0)), np.empty(0)
         self.terms: dict[Term, float] = {}
         self.columns: dict[Term, Array] = {}
         self.term, self.beta, self.Phi = np.arange(0), np.empty(0), np.empty((len(self.y), 0))
@@ -80,7 +84,7 @@ class Learner:
     @property
     def learned(self) -> Learned:
         """The result so far."""
-        found = self.terms, self.term, self.beta, self.fit.covariance
+        found = self.terms, self.term, self.beta, self.covariance
         return Learned(self.design, self.support, self.scale, self.variances, *found)
 
     @cached_property
@@ -92,23 +96,23 @@ class Learner:
     @cached_property
     def working_day(self) -> Term | None:
         """The series' own working week."""
-        return candidates.working_day(self.design, self.rows, self.scale.apply(self.y))
+        return candidates.working_day(self.design, self.rows, self.z)
 
     @cached_property
     def newton(self) -> Newton:
         """The search for the amplitudes, which goes on from where it last stopped."""
-        return Newton(self.design.kernels, self.times[np.unique(self.used)], self.design.window)
+        return Newton(self.design.kernels, self.rows.t[self.order], self.design.window)
 
     def select(self, stage: str) -> bool:
         """Choose the terms anew, from those that are in and those that the errors point to."""
-        design, rows, z = self.design, self.rows, self.scale.apply(self.y)
-        w, e = self.blocks.whiten(np.column_stack([z, z - self.Phi @ self.beta])).T
-        std = self._error_std(e, z)
-        if not self.terms:  # gross values spoil the next errors too, but only one change each
-            changes = np.diff(z, prepend=z[0]) / self.blocks.one_step_std
-            std = np.minimum(std, self._error_std(changes, z))
+        design, rows, e = self.design, self.rows, self.blocks.whiten(self.z - self.Phi @ self.beta)
+        self.std = std = self._error_std(e)
+        if stage == "first" and not self.terms and np.abs(e / std).max() > SUSPICIOUS:
+            # Gross values spoil the next errors too, but only one change each.
+            changes = np.diff(self.z, prepend=self.z[0]) / self.blocks.one_step_std
+            self.std = std = np.minimum(std, self._error_std(changes))
         alpha = self.blocks.scores(e / std**2)
-        offered = self.terms | dict(candidates.interventions(design, rows, e / std, alpha * std))
+        offered = self.terms | dict(candidates.interventions(design, rows, e / std, alpha, std))
         if stage != "update":
             offered |= self.given | dict(candidates.events(rows, alpha))
         if stage == "all":
@@ -116,40 +120,49 @@ class Learner:
             offered |= dict(candidates.lags(design, rows, self.given, alpha))
             offered |= dict(candidates.refinements(design, self.terms, self.given, self.working_day))
         before = self.terms
-        self._regress(offered | self.terms, w, std)
+        if offered:
+            self._choose(offered | self.terms)
         return self.terms.keys() != before.keys()
 
-    def _regress(self, offered: dict[Term, float], w: Array, std: Array) -> None:
-        """Forward selection among the terms offered, for the whitened values w."""
-        self.columns |= {t: t.columns(self.rows) for t in offered if t not in self.columns}
-        Phi, term = stacked([self.columns[term] for term in offered], len(w))
-        X = self.blocks.whiten(Phi)
-        X /= std[:, None]
-        gram, odds = X.T @ X, np.array(list(offered.values()))
-        v = np.empty(0)
-        if offered:
-            v = forward_selection(gram, X.T @ (w / std), term, odds, 0 * odds, max(len(w) // 5, 1))
+    def _choose(self, offered: dict[Term, float]) -> None:
+        """Forward selection among the terms offered, and the regression on those chosen."""
+        self.columns = {t: self.columns[t] if t in self.columns else t.columns(self.rows) for t in offered}
+        columns, odds = list(self.columns.values()), np.array(list(offered.values()))
+        term = np.repeat(np.arange(len(odds)), [each.shape[1] for each in columns])
+        gram = self.blocks.gram([*columns, self.z[:, None]], self.std)
+        gram, Q = gram[:-1, :-1], gram[-1, :-1]
+        v = forward_selection(gram, Q, term, odds, 0 * odds, max(len(self.y) // 5, 1))
         for checked in (False, True):
             kept = v[term] > 0
-            W = X[:, kept] * std[:, None]
-            self.fit = Regression.of(W, std, gram[kept][:, kept], v[term[kept]])
-            beta, e = (each[:, 0] for each in self.fit.solve(w[:, None]))
-            if checked:
+            self.terms = {each: offered[each] for each, chosen in zip(offered, v) if chosen}
+            self.Phi, self.term = stacked([self.columns[each] for each in self.terms], len(self.y))
+            self.covariance = covariance_of(gram[kept][:, kept], v[term[kept]])
+            self.beta, self.precisions = self.covariance @ Q[kept], gram.diagonal()[kept]
+            chances = np.ones(1) if checked else self._repeated()
+            if (chances == 1).all():
                 break
-            doubts = False
-            for j, each in enumerate(offered):
-                if v[j] and each.cycle:
-                    own = X[:, term == j]
-                    chance = repeated(self.rows.t, each.cycle, own, beta[term[kept] == j], e / std)
-                    v[j] = doubted(v[j], chance, gram.diagonal()[term == j].mean())
-                    doubts |= chance < 1
-            if not doubts:
-                break
-        self.terms = {each: odds for (each, odds), chosen in zip(offered.items(), v) if chosen}
-        self.term, self.Phi = np.unique(term[kept], return_inverse=True)[1], Phi[:, kept]
-        self.beta = beta
+            v[v > 0] = doubted(v[v > 0], chances, np.bincount(self.term, self.precisions) / np.bincount(self.term))
 
-    def _error_std(self, e: Array, z: Array) -> Array:
+    def _repeated(self) -> Array:
+        """For each term from 0 to 1: how far its evidence is more than one occasion's."""
+        chances, terms = np.ones(len(self.terms)), list(self.terms)
+        if claimed := [j for j, term in enumerate(terms) if term.cycle]:
+            each = [self.columns[terms[j]] @ self.beta[self.term == j] for j in claimed]
+            left = self.z - self.Phi @ self.beta
+            e, *effects = (self.blocks.whiten(np.array([left, *each]).T) / self.std[:, None]).T[:, self.order]
+            for j, effect in zip(claimed, effects):
+                exposure = np.sum(self.columns[terms[j]] ** 2, axis=1)[self.order]
+                chances[j] = repeated(self.rows.t[self.order], terms[j].cycle, effect * (e + effect), exposure)
+        return chances
+
+    def _solve(self, Z: Array) -> Array:
+        """The mean of β for each column of Z."""
+        if not self.terms:
+            return np.empty((0, Z.shape[1]))
+        alpha = self.blocks.scores(self.blocks.whiten(Z) / self.std[:, None] ** 2)
+        return self.covariance @ (self.Phi.T @ alpha)
+
+    def _error_std(self, e: Array) -> Array:
         """A robust standard deviation of each error: the largest of overall, nearby and by hour."""
         size, half = np.abs(e), NEIGHBOURS // 2
         # Where a value mostly repeats, as a slow seller's zero does, a jump is no outlier.
@@ -176,45 +189,45 @@ class Learner:
         scales, y = scale_with(POWERS), self.y[:, None]
         # A row says less about the scale as it ages, or as an outlier's own column explains it.
         outliers = np.array([term.component == "noise" for term in self.terms], dtype=bool)[self.term]
-        shares = np.sum((self.fit.W[:, outliers] / self.fit.std[:, None]) ** 2, axis=0)
-        shares = np.minimum(shares * self.fit.covariance.diagonal()[outliers], 1)
+        shares = np.minimum(self.precisions * self.covariance.diagonal(), 1)[outliers]
         weights = 1 - np.minimum(self.Phi[:, outliers] @ shares, 1 - 1e-9)
         weights *= np.exp((self.used - len(self.everything)) / SCALE_MEMORY)
         weights[self.edges[:-1]] = 0  # these only tell the level
-        _, errors = self.fit.solve(self.blocks.whiten(scales.apply(y)))
+        Z = scales.apply(y)
+        errors = self.blocks.whiten(Z - self.Phi @ self._solve(Z))
         evidence = weights @ scales.log_slope(y) + LOG_PRIOR
         evidence -= weights.sum() / 2 * np.log(weights @ errors**2 / weights.sum() + 1e-30)
         chances = evidence_weights(evidence)
         self.scale = scale_with(chances @ scales.power, floorless=chances[0])
-        self.beta = self.fit.solve(self.blocks.whiten(self.scale.apply(y)))[0][:, 0]
+        self.z = self.scale.apply(self.y)
+        self.beta = self._solve(self.z[:, None])[:, 0]
 
     def fit_amplitudes(self) -> None:
         """Those of what the regression leaves."""
-        left = self.scale.apply(self.y) - self.Phi @ self.beta
-        self._use(self.newton.maximize(left[np.unique(self.used, return_index=True)[1]]))
+        self._use(self.newton.maximize((self.z - self.Phi @ self.beta)[self.order]))
 
     def other_regimes(self) -> Array:
-        """The rows in a gross change that has ended, such as a lockdown."""
+        """The rows at which the series sank to a trickle and came back, as in a lockdown."""
         own = np.array([isinstance(term, Intervention) for term in self.terms], dtype=bool)
-        order = np.unique(self.used, return_index=True)[1]
-        path = (self.Phi @ (self.beta * own[self.term]))[order]
-        ups, downs = (np.minimum(np.maximum.accumulate(p), p[-1]) - p for p in (path, -path))
-        usual = np.median(self.fit.std * self.blocks.one_step_std)
-        gross = np.maximum(ups, downs) > GROSS * usual
-        gross &= np.convolve(gross, np.ones(3), "same") > 1  # a lone outlier keeps its column
-        return self.used[order][gross] if gross.mean() < 1 / 3 else self.used[:0]
+        if not own.any():
+            return self.used[:0]
+        path, y = (self.Phi @ (self.beta * own[self.term]))[self.order], self.y[self.order]
+        depth = np.minimum(np.maximum.accumulate(path), path[-1]) - path
+        sunk = depth > GROSS * np.median(self.std * self.blocks.one_step_std)
+        sunk &= y < TRICKLE * self.scale.undo(self.z[self.order] + depth)
+        sunk &= np.convolve(sunk, np.ones(3))[1:-1] > 1  # a lone outlier keeps its column
+        return self.used[self.order][sunk & (sunk.mean() < 1 / 3)]
 
 
-def repeated(t: Array, cycle: float, X: Array, beta: Array, e: Array) -> float:
-    """From 0 to 1: how far a term's evidence is more than one occasion's. Once is no season.
+def repeated(t: Array, cycle: float, evidence: Array, exposure: Array) -> float:
+    """From 0 to 1: the evidence outside the best half cycle, next to the rows that lie there.
 
-    It compares the evidence outside the best half cycle with the share of the rows that lie there.
+    What was seen once is no season.
     """
-    order, effect = np.argsort(t), X @ beta
-    ends = t[order].searchsorted(t[order] + cycle / 2)
-    evidence, exposure = (np.append(0, np.cumsum(each[order])) for each in (effect * (e + effect), np.sum(X**2, axis=1)))
-    best = np.argmax(evidence[ends] - evidence[:-1])
-    outside, expected = (1 - (sums[ends[best]] - sums[best]) / (sums[-1] + 1e-300) for sums in (evidence, exposure))
+    ends, sums = t.searchsorted(t + cycle / 2), np.append(0, np.cumsum(evidence))
+    first = np.argmax(sums[ends] - sums[:-1])
+    best = slice(first, ends[first])
+    outside, expected = (1 - each[best].sum() / (each.sum() + 1e-300) for each in (evidence, exposure))
     return float(np.clip(3 * outside / max(expected, 0.25) - 0.5, 0, 1))
 
 
@@ -229,7 +242,7 @@ def learn(
     def started(kept: Array) -> Learner:
         scale = Scale.of(y[kept], support, 0.5 if curved else 1.0)
         learner = Learner(design, rows[kept], y[kept], support, scale, design.kernels.prior)
-        if learner.select("first"):
+        if learner.select("first") and AGAIN:
             learner.select("first")  # large effects hide small ones
         return learner
 
@@ -240,7 +253,8 @@ def learn(
         if curved:
             learner.weigh_scales()
         learner.fit_amplitudes()
-        learner.select("all")
+        if not learner.select("all") and EARLY:
+            break
     return learner.learned, rows.t[other]
 
 

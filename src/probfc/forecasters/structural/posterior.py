@@ -42,12 +42,12 @@ class Process:
 
     def projection(self, t: Array, component: str | None = None) -> tuple[Array, Array]:
         """V and the diagonal of K** − VᵀV, for new measurements at times t or for one component."""
-        gamma, noise, start = self.kernels.variogram, self.variances[-1], self.t[0]
+        gamma, noise = self.kernels.variogram, self.variances[-1]
         own = np.array([*(component in (None, p.component) for p in self.kernels.parts), False])
-        since = gamma(own * self.variances, t - start)
-        K_star = since - gamma(own * self.variances, self.t[:, None] - t)
+        K_star = gamma(own * self.variances, self.t, t)
+        since, K_star = K_star[0], K_star[0] - K_star
         if component in (None, "trend"):  # it carries the level, so it is counted from the first row
-            K_star += gamma(self.variances, self.t - start)[:, None] + noise
+            K_star += gamma(self.variances, self.t, self.t[:1]) + noise
             prior = 2 * since + (2 * noise if component is None else self._variance(~own))
         else:
             prior = self._variance(own)

@@ -17,14 +17,11 @@ Forward selection adds the term with the best posterior odds, and goes on while 
 that is only just likely gets only a small variance, so nothing hangs on a tie.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from scipy.special import expit
 
 from probfc._checks import Array
-from probfc._linalg import cho_inverse, jittered_cholesky, solve_lower
+from probfc._linalg import cho_inverse, jittered_cholesky
 
 TEMPERING = 0.6  # of a term's log odds, since σ is only estimated
 UNLIKELY = 0.15  # a term that is less likely than this is left out
@@ -32,27 +29,13 @@ DEPENDENT = 1e-4  # a term with less than this share of its own is a sum of thos
 FIXED_POINT_STEPS = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Regression:
-    """The posterior of β for the whitened columns W = L⁻¹ Φ, whatever the values turn out to be."""
-
-    W: Array
-    std: Array  # σ
-    covariance: Array  # A⁻¹
-
-    @classmethod
-    def of(cls, W: Array, std: Array, gram: Array, variances: Array) -> Self:
-        """From XᵀX and the diagonal of V."""
-        if not len(variances):
-            return cls(W, std, gram)
-        A = gram + np.diag(1 / variances)
-        units = np.outer(*2 * [A.diagonal() ** -0.5])  # so that any jitter is fair to all columns
-        return cls(W, std, cho_inverse(jittered_cholesky(A * units)) * units)
-
-    def solve(self, Z: Array) -> tuple[Array, Array]:
-        """The mean of β for each column of the whitened values Z, and the errors that it leaves."""
-        beta = self.covariance @ (self.W.T @ (Z / self.std[:, None] ** 2))
-        return beta, Z - self.W @ beta
+def covariance_of(gram: Array, variances: Array) -> Array:
+    """A⁻¹, from XᵀX and the diagonal of V."""
+    if not len(variances):
+        return gram
+    A = gram + np.diag(1 / variances)
+    units = np.outer(*2 * [A.diagonal() ** -0.5])  # so that any jitter is fair to all columns
+    return cho_inverse(jittered_cholesky(A * units)) * units
 
 
 def forward_selection(
@@ -80,22 +63,21 @@ def forward_selection(
         if chance <= 0 and not known[j]:
             break
         rows = gram[own[j]] - steps[:done, own[j]].T @ steps[:done]
-        block = rows[:, own[j]]
-        variances[j] = known[j] or doubted(best_variance(block, Q[own[j]]), chance, S[own[j]].mean())
-        L = jittered_cholesky(block + np.eye(len(block)) / variances[j])
-        new = steps[done : done + len(block)] = solve_lower(L, rows)
-        Q, S, done = Q - solve_lower(L, Q[own[j]]) @ new, S - np.sum(new**2, axis=0), done + len(new)
+        # Along the axes of its own Gram matrix, a term's columns are independent.
+        sizes, axes = np.linalg.eigh(rows[:, own[j]])
+        sizes, scores = np.maximum(sizes, 1e-9 * sizes[-1]), Q[own[j]] @ axes
+        variances[j] = known[j] or doubted(best_variance(sizes, scores), chance, sizes.mean())
+        roots = np.sqrt(sizes + 1 / variances[j])
+        new = steps[done : done + len(roots)] = (axes / roots).T @ rows
+        Q, S, done = Q - scores / roots @ new, S - np.sum(new**2, axis=0), done + len(new)
     return variances
 
 
-def best_variance(gram: Array, Q: Array) -> float:
-    """The prior variance under which one term's scores are likeliest, by MacKay's fixed point."""
-    v = (Q @ Q / gram.trace() - 1) * gram.trace() / np.sum(gram**2)  # exact for one column
-    if len(Q) > 1:
-        S, axes = np.linalg.eigh(gram)
-        S, Q = np.maximum(S, 1e-9 * S[-1]), Q @ axes
-        for _ in range(FIXED_POINT_STEPS):
-            v = np.sum((Q / (S + 1 / v)) ** 2) / np.sum(S / (S + 1 / v))
+def best_variance(S: Array, Q: Array) -> float:
+    """The prior variance under which independent scores are likeliest, by MacKay's fixed point."""
+    v = max(Q @ Q - S.sum(), 1e-9 * S.sum()) / (S @ S)  # exact for one column
+    for _ in range(FIXED_POINT_STEPS if len(Q) > 1 else 0):
+        v = np.sum((Q / (S + 1 / v)) ** 2) / np.sum(S / (S + 1 / v))
     return float(v)
 
 
