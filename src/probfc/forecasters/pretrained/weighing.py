@@ -20,7 +20,7 @@ from probfc.distributions.quantile_function import LEVELS, QuantileFunction
 from probfc.forecasters.base import Fitted
 from probfc.forecasters.hindsight import origins_of
 from probfc.forecasters.pretrained.network import Network
-from probfc.forecasters.pretrained.questions import CYCLES, MEMORY, Question
+from probfc.forecasters.pretrained.questions import Question
 from probfc.series import Exog, Series, as_series
 
 SHARPNESS = 6
@@ -56,7 +56,7 @@ class Opinion(NamedTuple):
         edge = np.zeros_like(flat[..., :1])
         on_atom = np.append(flat, edge, axis=-1) | np.append(edge, flat, axis=-1)
         average = np.sort(np.where(on_atom, values, average))
-        return QuantileFunction(average, bounds).following(own)
+        return QuantileFunction(average, bounds._replace(upper=np.float64(bounds.upper))).following(own)
 
 
 def second_opinions(
@@ -64,23 +64,19 @@ def second_opinions(
     fits: Sequence[Fitted],
     futures: Sequence[Series | None],
     exogs: Sequence[Exog | None],
-    supports: Sequence[Support],
-    periods: Sequence[tuple[float, ...]],
 ) -> list[Opinion]:
     """The network's opinion of each fit's future, whose times are whole steps after its history."""
-    # Older rows are beyond the memory of the network's smoothers.
-    recent = [2 * MEMORY + (CYCLES + 1) * int(max(each[:2], default=0)) for each in periods]
-    known = [fit._known_effects(*rest) for fit, *rest in zip(fits, futures, exogs, recent)]
+    known = [fit._known_effects(*rest, whole=False) for fit, *rest in zip(fits, futures, exogs)]
     questions, records = [], []
     for i, (fit, future) in enumerate(zip(fits, futures)):
-        series = as_series(fit.history.with_values(known[i].values), periods[i] or 1)
+        series = as_series(fit.history.with_values(known[i].values), known[i].periods or 1)
         ends, horizon = origins_of(series, None)
         steps = np.arange(0) if future is None else fit._steps_to(future)
         # One pass serves both: the future's rows are folded into rows like the record's.
         ahead = np.resize(len(series) - 1 + steps, (-(-len(steps) // LEADS), LEADS))
         every_end = np.concatenate([ends, np.full(len(ahead), len(series))])
         targets = np.vstack([scored_rows(ends, horizon), ahead])
-        questions.append(Question(series, supports[i].counts, every_end, targets, exogs[i]))
+        questions.append(Question(series, known[i].support.counts, every_end, targets, exogs[i]))
         records.append((ends, horizon, len(steps)))
 
     opinions = []
@@ -90,8 +86,7 @@ def second_opinions(
         rows = question.targets[: len(ends)]
         outcomes = np.where(np.isnan(known[i].values), np.nan, fits[i].history.values)[rows]
         own = quantiles_at(fits[i]._backtest(ends, horizon), rows - ends[:, None])
-        r = log_ratio(*(losses(each, outcomes, supports[i]) for each in (past, own)))
-        r += getattr(network, "handicap", 0.0)
+        r = log_ratio(*(losses(each, outcomes, known[i].support) for each in (past, own)))
         opinions.append(Opinion(ahead.reshape(-1, len(LEVELS))[:steps], r))
     return opinions
 

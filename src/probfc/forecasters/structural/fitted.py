@@ -13,8 +13,7 @@ from probfc._run import one_blas_thread
 from probfc.distributions import Distribution, Normal
 from probfc.distributions.quantile_function import QuantileFunction, unrounded_median
 from probfc.forecasters.base import Fitted
-from probfc.forecasters.batches import in_groups
-from probfc.forecasters.pretrained.network import Network
+from probfc.forecasters.pretrained.network import shipped
 from probfc.forecasters.pretrained.weighing import Opinion, second_opinions
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.running import mix_in
@@ -38,16 +37,11 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
     """A `StructuralGP` that has seen a history. Print it to see what it found."""
 
     _gp: ConditionedGP
-    _network: Network | None
-
-    def _with_network(self, network: Network | None) -> Self:
-        return replace(self, _network=network)
 
     def _update(self, history: Series, exog: Exog | None) -> Fitted:
         if gp := self._gp.updated(history, exog, self.model.support):
             return replace(self, history=history, exog=exog, _gp=gp)
-        new = self.model._fit(history, exog)
-        return new._with_network(self._network) if isinstance(new, FittedStructuralGP) else new
+        return self.model._fit(history, exog)
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
         return self._predict_many([self], [future], [exog])[0]
@@ -57,11 +51,12 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
     def _predict_many(
         cls, fits: Sequence[Self], futures: Sequence[Series], exogs: Sequence[Exog | None]
     ) -> list[Distribution]:
-        forecasts = []
-        for fit, future, exog, opinion in zip(fits, futures, exogs, _opinions(fits, futures, exogs)):
-            closed = fit._gp.closures.ahead(fit._gp.rows(future, exog))
-            forecasts.append(mix_in(fit._running(future, exog, opinion), *closed))
-        return forecasts
+        return list(map(cls._joined, fits, futures, exogs, _opinions(fits, futures, exogs)))
+
+    def _joined(self, future: Series, exog: Exog | None, opinion: Opinion | None) -> Distribution:
+        """The whole forecast, given a network's opinion or none."""
+        closed = self._gp.closures.ahead(self._gp.rows(future, exog))
+        return mix_in(self._running(future, exog, opinion), *closed)
 
     def _running(self, future: Series, exog: Exog | None, opinion: Opinion | None) -> Distribution:
         """The forecast if the series runs. The network has seen no shocks, so they are added."""
@@ -72,18 +67,18 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         calm = self._gp.restore(replace(predictive, shocks=[])) if predictive.shocks else None
         return opinion.joined_with(own, self._gp.learned.support, calm)
 
-    def _network_for(self, future: Series) -> Network | None:
-        """The network, if the history is on a grid and the future goes on along it."""
-        if not self.history.regular:
-            return None
-        steps = np.ones(1) if future.regular else future.elapsed("step", since=self.history[-1:])
-        return None if ((steps < 1) | (steps % 1 > 0)).any() else self._network
+    def _on_grid(self, future: Series | None) -> bool:
+        """Whether the history is on a grid and the future goes on along it, as a network needs."""
+        if not self.history.regular or future is None or future.regular:
+            return self.history.regular
+        steps = future.elapsed("step", since=self.history[-1:])
+        return bool(((steps >= 1) & (steps % 1 == 0)).all())
 
-    def _known_effects(self, future: Series | None, exog: Exog | None, recent: int = 0) -> KnownEffects:
+    def _known_effects(self, future: Series | None, exog: Exog | None, whole: bool = True) -> KnownEffects:
         past = self._gp.rows(self.history, exog or self.exog)
         if future is None or not len(future):
-            return KnownEffects.of(self._gp, past, None, np.arange(0), recent)
-        return KnownEffects.of(self._gp, past, self._gp.rows(future, exog), self._steps_to(future), recent)
+            return KnownEffects.of(self._gp, past, None, np.arange(0), whole)
+        return KnownEffects.of(self._gp, past, self._gp.rows(future, exog), self._steps_to(future), whole)
 
     def _one_step_errors(self) -> Array:
         return self._gp.one_step_errors(len(self.history))
@@ -138,7 +133,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
             forecast = self._running(times, table, opinion)
             running = unrounded_median(forecast) if opinion else own
             given = np.where(closed[0] > 0, mix_in(forecast, *closed).median, running)
-        if self._network and self.history.regular:
+        if self.model.network and self.history.regular:
             parts["network"] = Normal(running - own, 0)
         if gp.closures.skipped.any():
             parts["closures"] = Normal(given - running, 0)
@@ -214,7 +209,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
             f"support {self.support}, Box-Cox power {gp.learned.scale.power:.2f}",
             f"standard deviation over the last {len(rows)} values: {sizes}",
         ]
-        if self._network and self.history.regular:
+        if self.model.network and self.history.regular:
             weight = _opinions([self], [None], [self.exog])[0].weight
             lines.append(f"weight {weight:.2f} on the GP, and {1 - weight:.2f} on the network")
         label, ticks = self.history.calendar.clock.label, self.history.ticks
@@ -230,13 +225,8 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
 def _opinions(
     fits: Sequence[FittedStructuralGP], futures: Sequence[Series | None], exogs: Sequence[Exog | None]
 ) -> list[Opinion | None]:
-    """Each fit's network's opinion, where it has one. A network takes all its series at once."""
-
-    def ask(networks, fits, futures, exogs):  # type: ignore[no-untyped-def]
-        if networks[0] is None:
-            return networks
-        learned = [fit._gp.learned for fit in fits]
-        return second_opinions(networks[0], fits, futures, exogs, [each.support for each in learned], [each.design.periods for each in learned])
-
-    networks = [fit._network if future is None else fit._network_for(future) for fit, future in zip(fits, futures)]
-    return in_groups(networks, ask, networks, fits, futures, exogs)
+    """The network's opinion of each future, where it is asked for. It takes them all at once."""
+    asked = [i for i, fit in enumerate(fits) if fit.model.network and fit._on_grid(futures[i])]
+    columns = ([each[i] for i in asked] for each in (fits, futures, exogs))
+    opinions = dict(zip(asked, second_opinions(shipped(), *columns))) if asked else {}
+    return [opinions.get(i) for i in range(len(fits))]

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 
 from probfc._checks import Array
+from probfc.distributions import Support
+from probfc.forecasters.pretrained.questions import CYCLES, MEMORY
 from probfc.forecasters.structural.gp import ConditionedGP
 from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.scales import Scale
@@ -21,12 +23,19 @@ class KnownEffects:
     values: Array  # the history without them, and blank where it says nothing of the rest
     effects: Array  # on the scale, at each row of the history's grid and of its continuation
     scale: Scale
+    support: Support
+    periods: tuple[float, ...]
 
     @classmethod
-    def of(cls, gp: ConditionedGP, past: Rows, future: Rows | None, steps: Array, recent: int) -> Self:
-        """For the `past`, and for a `future` that lies so many `steps` after its last row."""
+    def of(cls, gp: ConditionedGP, past: Rows, future: Rows | None, steps: Array, whole: bool) -> Self:
+        """For the `past`, and for a `future` that lies so many `steps` after its last row.
+
+        Unless it is wanted `whole`, the past is blank beyond the memory of the network's smoothers.
+        """
         learned, y = gp.learned, np.full(len(past), np.nan)
-        counted = gp.index[-recent:]
+        periods = learned.design.periods
+        remembered = 2 * MEMORY + (CYCLES + 1) * int(max(periods[:2], default=0))
+        counted = gp.index if whole else gp.index[-remembered:]
         y[counted] = past.series.values[counted]
         for each, size in learned.interventions.items():
             if not each.lasts and abs(size) > GROSS * gp.posterior.usual_error:
@@ -40,7 +49,7 @@ class KnownEffects:
                     effects[len(past) - 1 + steps] += term.columns(future) @ beta
         if effects.any():
             y = learned.scale.undo(learned.scale.apply(y) - effects[: len(past)])
-        return cls(y, effects, learned.scale)
+        return cls(y, effects, learned.scale, learned.support, periods)
 
     def restore(self, quantiles: Array, rows: Array) -> Array:
         """Put the effects at these rows back on quantiles, which have one axis more."""

@@ -12,7 +12,6 @@ import numpy as np
 
 from probfc.distributions import Distribution
 from probfc.forecasters.base import Fitted, Forecaster, require_observed
-from probfc.forecasters.pretrained.network import shipped
 from probfc.forecasters.structural.fitted import FittedStructuralGP
 from probfc.forecasters.structural.gp import ConditionedGP
 from probfc.forecasters.structural.holidays import HolidayMap, read_holidays
@@ -78,7 +77,7 @@ class StructuralGP(Forecaster):
             return FittedFewCounts(self, history, exog)
         require_observed(history, FEWEST, self)
         gp = ConditionedGP.of(history, exog, self.support, self.holidays)
-        return FittedStructuralGP(self, history, exog, gp, shipped() if self.network else None)
+        return FittedStructuralGP(self, history, exog, gp)
 
 
 @dataclass(frozen=True, eq=False)
