@@ -31,7 +31,7 @@ def test_the_projection_is_the_textbooks():
     draws[3:] = np.take_along_axis(np.sort(draws[3:]), (A @ draws[:3]).argsort().argsort(), 1)
     S, precision = np.vstack([np.eye(3), A]), np.diag(1 / _variance(draws))
     expected = np.linalg.solve(S.T @ precision @ S, S.T @ precision @ draws)
-    _close_gaps(draws[:3, None], draws[3:, None], csr_array(A), current=np.zeros(2, bool))
+    _close_gaps(draws[:3, None], draws[3:, None], csr_array(A), np.zeros(2, bool), np.ones(2))
     assert_allclose(draws[:3], expected)
 
 
@@ -58,7 +58,7 @@ def test_a_total_counts_once_for_each_of_its_parts():
     # The sum has the variance 4, and the total 16 / 4, so they meet halfway.
     rng = np.random.default_rng(0)
     parts, total = rng.normal(0, 1, (4, 1, 4000)), rng.normal(100, 4, (1, 1, 4000))
-    _close_gaps(parts, total, csr_array(np.ones((1, 4))), current=np.ones(1, bool))
+    _close_gaps(parts, total, csr_array(np.ones((1, 4))), np.ones(1, bool), np.ones(1))
     assert_allclose(parts.sum(axis=0).mean(), 50, rtol=0.04)
 
 
@@ -161,3 +161,44 @@ def test_a_total_that_cannot_foresee_its_parts_promotions_leaves_them_alone():
     alone = pf.forecast(y, 1, model=pf.StructuralGP(), exog=promos)
     got = pf.forecast(y, 1, model=pf.Reconciled(pf.StructuralGP(), {"all": y}), exog=promos)
     assert_allclose(got["all"].mean, sum(each.mean for each in alone.values()), rtol=0.01)
+
+
+@pytest.mark.parametrize("before", [np.nan, 0, None])
+def test_the_steps_that_new_parts_add_are_not_taken_for_growth(before):
+    rng = np.random.default_rng(1)
+    parts = {age: pd.Series(rng.normal(40, 2, age), MONTHS[-age:]) for age in range(6, 49, 6)}
+    if before is not None:
+        parts = {key: y.reindex(MONTHS, fill_value=before) for key, y in parts.items()}
+    fitted = pf.Reconciled(pf.Drift(), {"all": list(parts)}).fit(parts)
+    assert_allclose(fitted["all"].history.values, 320, rtol=0.08)
+    if before != 0:  # from zeros, Drift draws a slope of its own
+        assert_allclose(fitted.forecast(6)["all"].median, 320, rtol=0.06)
+
+
+def test_a_total_whose_past_is_one_small_part_is_left_to_its_parts():
+    season = np.tile([1.0, 3], 24) + np.random.default_rng(0).normal(0, 0.1, 48)
+    parts = {"small": pd.Series(season, MONTHS), "new": pd.Series([99.5, 101, 100], MONTHS[-3:])}
+    fitted = pf.Reconciled(pf.StructuralGP(), {"all": list(parts)}).fit(parts)
+    assert len(fitted["all"].history) == 3
+    assert_allclose(fitted.forecast(2)["small"].median, [1, 3], atol=0.3)
+
+
+def poisson(values, horizon, taus):
+    return np.tile(stats.poisson.ppf(taus, max(values.mean(), 0.01)), (horizon, 1))
+
+
+def test_floors_and_rounding_do_not_blur_a_total():
+    y = np.random.default_rng(0).poisson(0.05, (150, 200))
+    got = pf.forecast(
+        dict(enumerate(y)), 2, model=pf.Reconciled(pf.External(poisson), {"all": range(150)})
+    )
+    assert_allclose(got["all"].interval(0.1), np.tile([[3], [12]], 2), atol=1)
+
+
+def test_a_what_if_for_one_part_reaches_the_total():
+    rng = np.random.default_rng(0)
+    offer = pd.DataFrame({"offer": np.r_[rng.random(47) < 0.3, 0]}, MONTHS)
+    y = {key: (50 + 30 * offer.offer + rng.normal(0, 1, 48))[:47] for key in "abc"}
+    fitted = pf.Reconciled(pf.StructuralGP(), {"all": list(y)}).fit(y, offer)
+    got = fitted.forecast(1, {"b": offer[47:] + 1})
+    assert_allclose([got[key].mean[0] for key in ("a", "b", "all")], [50, 80, 180], rtol=0.05)

@@ -32,7 +32,7 @@ from probfc.forecasters.panel.data import PanelData
 from probfc.forecasters.panel.fits import rows_for
 from probfc.forecasters.panel.runner import Runner
 from probfc.origins import Origins, Schedule, Splits, Vintages
-from probfc.series import Series
+from probfc.series import Series, as_series
 from probfc.series.kinds import Horizon, PanelLike, Season, SeriesLike
 from probfc.series.tables import is_panel
 
@@ -131,7 +131,7 @@ def backtest(
     paths, seed = as_count(paths, "paths", minimum=0), as_seed(rng)
     if not is_panel(y):
         job = Job(for_one_series(model), schedule, paths, seed)
-        return job.run(*cuts.read(y, exog), executor, progress)
+        return job.run(*cuts.read(as_series(y, season), exog), executor, progress)
     runner = Runner(executor, errors, progress)
     # A function's long frame, too, is best read once for all series.
     if paths or model.learns_across or callable(exog):

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -292,17 +293,17 @@ def as_new_exog(table: Any, fitted: Exog, history: Series, new: Series) -> Exog:
 
 def common_columns(tables: Iterable[Exog | None]) -> Exog | None:
     """A table of no rows, in the columns that most of these have, and with all their categories."""
-    kinds: dict[object, list[Any]] = defaultdict(list)
+    kinds: dict[object, list[Exog | None]] = defaultdict(list)
     for table in tables:
         kinds[table and (frozenset(table.columns or ()), len(table.levels))].append(table)
     first, *others = max(kinds.values(), key=len, default=[None])
     if first is None:
         return None
     levels = [dict.fromkeys(own) for own in first.levels]
-    for table in others:
-        order = map(table.columns.index, first.columns) if first.columns else range(len(levels))
-        for known, i in zip(levels, order):
-            known.update(dict.fromkeys(table.levels[i] if known else ()))
+    for table in filter(None, others):
+        by_name = dict(zip(table.columns or count(), table.levels))
+        for name, known in zip(first.columns or count(), levels):
+            known.update(dict.fromkeys(by_name[name] if known else ()))
     return Exog(first.values[:0], first.ticks[:0], first.columns, tuple(map(tuple, levels)))
 
 

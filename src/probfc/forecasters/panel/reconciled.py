@@ -9,16 +9,18 @@ more, the larger the variance V of its own forecast:
 
 The formula takes the parts' errors for independent, which makes their sum look surer than it is:
 a trend that each misses a little, the sum misses in full. A bias that n parts share gives their sum
-n times the variance, so a total counts n times, if its latest value is known.
+n times the variance, so a total counts n times, if its latest value is known. One whose
+history is shorter than its parts' counts for less.
 
 This is done to every step of every joint path. The parts are then kept to their supports in a way
-that moves no mean, and the totals are their sums.
+that leaves each path's totals where they were, and the totals are their sums.
 """
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -32,10 +34,14 @@ from probfc.forecasters.panel.data import PanelData
 from probfc.forecasters.panel.fits import FittedPanel, as_windows
 from probfc.forecasters.panel.joint import Forecasts
 from probfc.forecasters.panel.runner import Results, Runner, failure
+from probfc.forecasters.panel.totals import add_up, common_grid, launch_of, like_for_like, run_on
 from probfc.forecasters.result import Forecast
-from probfc.series import Series, merge
+from probfc.series import Series, as_exog, merge
 from probfc.series.kinds import Horizon, Key, PanelLike, TableLike
 from probfc.series.panel import collects
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class NotBegun(ValueError):
@@ -119,11 +125,11 @@ class Reconciled(PanelForecaster):
 
     def _fit_panel(self, data: PanelData, runner: Runner) -> "FittedReconciled":
         lenient = replace(runner, errors="collect")
-        base = self.forecaster._fit_panel(self._with_totals(data), lenient)
+        base = self.forecaster._fit_panel(self._to_forecast(data), lenient)
         return FittedReconciled.of(self, base, replace(runner, executor=None))
 
     def _forecast_panel(self, data: PanelData, horizon: Horizon, runner: Runner) -> Forecasts:
-        data = self._with_totals(data)
+        data = self._to_forecast(data)
         base = self.forecaster._forecast_panel(data, horizon, replace(runner, errors="collect"))
         return self._reconcile(base, data, runner.errors)
 
@@ -136,19 +142,32 @@ class Reconciled(PanelForecaster):
                 raise ValueError(f"totals[{name!r}] names {absent[0]!r}, which is not in the panel")
         if not data.histories:
             return data
-        grid, rows = _common_grid(data.histories)
+        grid, rows = common_grid(data.histories)
         parts, totals, tables = {}, {}, dict(data.exogs)
         for key, history in data.histories.items():
-            parts[key] = _run_on(history, len(grid) - rows[key] - len(history))
+            parts[key] = run_on(history, len(grid) - rows[key] - len(history))
         for name, keys in self._begun(data.failures).items():
             if all(key in parts for key in keys):
-                totals[name] = _add_up([parts[key] for key in keys], grid)
+                totals[name] = add_up([parts[key] for key in keys], grid)
                 shared = all(tables[key] is tables[keys[0]] for key in keys)
                 covers = len(parts[keys[0]]) == len(totals[name])
                 tables[name] = tables[keys[0]] if shared and covers else None
         return replace(data, histories=parts | totals, exogs=tables)
 
-    def _begun(self, failures: Mapping[Key, Exception]) -> dict[Key, Any]:
+    def _to_forecast(self, data: PanelData) -> PanelData:
+        """The data with its totals, freed of the steps that new parts added."""
+        data = self._with_totals(data)
+        launches = {k: launch_of(y) for k, y in data.histories.items() if k not in self.totals}
+        histories, exogs = dict(data.histories), dict(data.exogs)
+        for name, keys in self._begun(data.failures).items():
+            if name in histories and len(set(ages := [launches[key] for key in keys])) > 1:
+                total, parts = histories[name], [histories[key] for key in keys]
+                histories[name] = like_for_like(total, parts, ages)
+                with suppress(TypeError, ValueError):  # a table without times starts with `total`
+                    exogs[name] = None if exogs[name] is None else as_exog(exogs[name], total)
+        return replace(data, histories=histories, exogs=exogs)
+
+    def _begun(self, failures: Mapping[Key, Exception]) -> dict[Key, Sequence[Key]]:
         """Each total's parts that have begun, or all of them if none has."""
         later = {key for key, error in failures.items() if isinstance(error, NotBegun)}
         return {n: [k for k in keys if k not in later] or keys for n, keys in self.totals.items()}
@@ -172,20 +191,18 @@ class Reconciled(PanelForecaster):
         names = list(totals)
         if not parts:
             return Forecasts({}, failures, {}, {})
-        seeds = rng.integers(2**63, size=len(parts))  # first, so that no horizon changes them
+        seed = rng.integers(2**63)  # first, so that no horizon changes it
         paths = {k: _at_ranks(base[k], z) for k, _, z in base._joint_scores(self.members, rng)}
         draws = np.array([paths.pop(key) for key in parts])
         if direct := [n for n in names if n in base and not _lacks_exog(n, totals[n], data)]:
-            current = np.array([not np.isnan(data.histories[n].values[-1]) for n in direct])
             own_draws = np.array([paths.pop(name) for name in direct])
-            _close_gaps(
-                draws, own_draws, _summing_matrix([totals[n] for n in direct], parts), current
-            )
-        for own, key, seed in zip(draws, parts, seeds):
-            own[:] = _keep_to(
-                _support(base[key], base.histories[key]), own, np.random.default_rng(seed)
-            )
+            current = np.array([not np.isnan(data.histories[n].values[-1]) for n in direct])
+            reach = np.array([_reach(n, totals[n], data) for n in direct])
+            A = _summing_matrix([totals[n] for n in direct], parts)
+            _close_gaps(draws, own_draws, A, current, reach)
         A = _summing_matrix([*totals.values()], parts)
+        supports = [_support(base[key], base.histories[key]) for key in parts]
+        _keep_to(Support(*map(np.array, zip(*supports))), draws, A, np.random.default_rng(seed))
         sums = (A @ draws.reshape(len(parts), -1)).reshape(len(names), *draws.shape[1:])
         futures = {key: base[key]._future for key in parts}
         futures |= {name: futures[keys[0]] for name, keys in totals.items()}
@@ -225,12 +242,20 @@ class FittedReconciled(FittedPanel):
         executor: Executor | None = None,
     ) -> Forecasts:
         """Reconciled forecasts of the parts and the totals. See `FittedPanel.forecast`."""
-        base = self.base.forecast(horizon, self._for_totals(exog), executor=executor)
-        return self.reconciled._reconcile(base, self.data, self.runner.errors)
+        tables = self._split(exog, [key for key in self.base if key not in self.reconciled.totals])
+        data = replace(self.data, exogs=dict(self.data.exogs))
+        for name, keys in self.reconciled.totals.items():
+            # A what-if for only some of its parts is one that a total cannot foresee.
+            if any(tables.get(key) is not tables.get(keys[0]) for key in keys):
+                data.exogs[name] = None
+            tables[name] = None if data.exogs.get(name) is None else tables.get(keys[0])
+        given = {key: tables[key] for key in self.base}
+        base = self.base.forecast(horizon, given or None, executor=executor)
+        return self.reconciled._reconcile(base, data, self.runner.errors)
 
     def _advance(self, new: PanelData, executor: Executor | None, keep: bool) -> Self:
         new = self._merged(new) if keep else new
-        data = as_windows(self.reconciled._with_totals(new))
+        data = as_windows(self.reconciled._to_forecast(new))
         data = replace(data, exogs=data.exogs | self._without_exog())
         return self.of(self.reconciled, self.base._advance(data, executor, keep=False), self.runner)
 
@@ -252,53 +277,8 @@ class FittedReconciled(FittedPanel):
     def _without_exog(self) -> dict[Key, None]:
         return {name: None for name in self.reconciled.totals if self.data.exogs.get(name) is None}
 
-    def _for_totals(self, exog: TableLike | None) -> dict[Key, Any]:
-        """`exog` by key, with a table for those totals that were fitted with one."""
-        parts = {key: None for key in self.base if key not in self.reconciled.totals}
-        tables = self._split(exog, parts)
-        for name, keys in self.reconciled.totals.items():
-            tables[name] = tables.get(keys[0])
-        return tables | self._without_exog()
 
-
-def _common_grid(histories: dict[Key, Series]) -> tuple[Series, dict[Key, int]]:
-    """A blank series that spans them all, and the row of it at which each starts."""
-    longest = max(histories.values(), key=len).on_grid("Reconciled")
-    starts = {}
-    for key, history in histories.items():
-        if not history.has_times and not longest.has_times:
-            starts[key] = len(longest) - len(history)
-            continue
-        rows = history.elapsed("step", since=longest) if history.dated == longest.dated else None
-        if rows is None or not np.array_equal(rows, round(rows[0]) + np.arange(len(rows))):
-            raise ValueError(
-                f"Reconciled needs series on one grid of times, but {key!r} is {history} and "
-                f"another is {longest}"
-            )
-        starts[key] = round(rows[0])
-    first, end = min(starts.values()), max(starts[k] + len(y) for k, y in histories.items())
-    grid = longest._like(np.full(end - first, np.nan), longest.start + first)
-    return grid, {key: start - first for key, start in starts.items()}
-
-
-def _run_on(history: Series, steps: int) -> Series:
-    """A history with so many unobserved steps after it."""
-    if not steps:
-        return history
-    return history._like(np.pad(history.values, (0, steps), constant_values=np.nan), history.start)
-
-
-def _add_up(parts: list[Series], grid: Series) -> Series:
-    """The sum of series that end with `grid`, from the first value of any."""
-    total, first = np.zeros(len(grid)), len(grid) - 1
-    for part in parts:
-        values = part.values[np.argmax(~np.isnan(part.values)) :]
-        total[-len(values) :] += values
-        first = min(first, len(grid) - len(values))
-    return grid.with_values(total)[first:]
-
-
-def _summing_matrix(totals: list[Any], parts: list[Any]) -> Any:
+def _summing_matrix(totals: list[Sequence[Key]], parts: list[Key]) -> "csr_array":
     """The sparse A, with a row for each total and a 1 for each of its parts."""
     from scipy.sparse import csr_array
 
@@ -314,12 +294,17 @@ def _at_ranks(forecast: Forecast, z: Array) -> Array:
     return table.bounds.nearest(table.at_score(rank_scores(z)))
 
 
-def _lacks_exog(name: Any, keys: list[Any], data: PanelData) -> bool:
+def _lacks_exog(name: Key, keys: Sequence[Key], data: PanelData) -> bool:
     """Whether only a total's parts have regressors. Its gap is then no error of theirs."""
     return data.exogs[name] is None and any(data.exogs[key] is not None for key in keys)
 
 
-def _close_gaps(parts: Array, totals: Array, A: Any, current: Array) -> None:
+def _reach(name: Key, keys: Sequence[Key], data: PanelData) -> float:
+    """The length of a total's history, as a share of its longest part's."""
+    return len(data.histories[name]) / max(len(data.histories[key]) for key in keys)
+
+
+def _close_gaps(parts: Array, totals: Array, A: "csr_array", current: Array, reach: Array) -> None:
     """Move the `parts` (series, steps, members) towards the `totals`, in place."""
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import splu
@@ -328,7 +313,7 @@ def _close_gaps(parts: Array, totals: Array, A: Any, current: Array) -> None:
         own, total = parts[:, step], totals[:, step]
         V, sums = _variance(own), A @ own
         spread, of_sum = diags_array(V) @ A.T, A @ V
-        V_total = _variance(total) / np.where(current, _effective_parts(A, V), 1)
+        V_total = _variance(total) / (np.where(current, _effective_parts(A, V), 1) * reach**2)
         # The floor keeps it solvable where a total and its parts are all certain.
         V_total = np.maximum(V_total, np.where(of_sum > 0, 1e-9 * of_sum, 1))
         # A total and its parts' sum are one quantity, so their draws are paired by rank. Paired any
@@ -337,7 +322,7 @@ def _close_gaps(parts: Array, totals: Array, A: Any, current: Array) -> None:
         own += spread @ splu((A @ spread + diags_array(V_total)).tocsc()).solve(gaps)
 
 
-def _effective_parts(A: Any, V: Array) -> Array:
+def _effective_parts(A: "csr_array", V: Array) -> Array:
     """How many parts of equal variance each total is worth: (Σ V)² / Σ V², and at least 1."""
     V = V / (V.max() or 1)
     return np.maximum((A @ V) ** 2 / (A @ V**2).clip(np.finfo(float).tiny), 1)
@@ -356,16 +341,23 @@ def _support(forecast: Forecast, history: Series) -> Support:
     return counts if unknown and not counts.excludes(history.values).any() else support
 
 
-def _keep_to(support: Support, draws: Array, rng: np.random.Generator) -> Array:
-    """Draws (steps, members) within the support, with the means that they had.
+def _keep_to(support: Support, parts: Array, A: "csr_array", rng: np.random.Generator) -> None:
+    """Move the `parts` (series, steps, members) into their supports, in place.
 
-    What clipping adds at the floor is taken back in proportion, or else many parts near zero would
-    inflate their total. A count of 2.3 is rounded to 3 with the chance 0.3.
+    What clipping adds at a floor is taken back from the other parts of that path, in proportion to
+    their height, or else many parts near zero would inflate and blur their total.
     """
-    if (draws < support.lower).any():
-        height = draws - support.lower
-        mean, clipped = height.mean(axis=1, keepdims=True), height.clip(0)
-        had = clipped.mean(axis=1, keepdims=True)
-        draws = support.lower + clipped * (mean.clip(0) / np.where(had > 0, had, 1))
-    draws = np.floor(draws + rng.random(draws.shape)) if support.counts else draws
-    return draws.clip(support.lower, support.upper)
+    lower, upper = support.lower[:, None], support.upper[:, None]
+    floored, groups = np.isfinite(lower), np.split(A.indices, A.indptr[1:-1])
+    for own in parts.swapaxes(0, 1):
+        if (own < lower).any():
+            wanted = np.subtract(own, lower, out=np.zeros_like(own), where=floored)
+            height = wanted.clip(0)
+            for rows in sorted(groups, key=len):  # the largest total has the last word
+                has = height[rows].sum(axis=0)
+                height[rows] *= wanted[rows].sum(axis=0).clip(0) / np.where(has > 0, has, 1)
+            own += height - wanted
+        # Systematic rounding: 2.3 becomes 3 with the chance 0.3, and a sum moves by under 1.
+        running = np.floor(own[support.counts].cumsum(axis=0) + rng.random(own.shape[1]))
+        own[support.counts] = np.diff(running, axis=0, prepend=0)
+        own.clip(lower, upper, out=own)
