@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import mmap
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,9 +28,26 @@ def with_progress(
     for done, item in enumerate(remaining, start=1):
         yield item
         if show and time.monotonic() > deadline and importlib.util.find_spec("tqdm"):
-            from tqdm.auto import tqdm  # in a notebook a widget, and not text on stderr
+            from tqdm import tqdm
 
-            yield from tqdm(remaining, desc=label, initial=done, total=total, leave=False)
+            shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+            in_notebook = hasattr(shell, "kernel")
+            where = {"file": _NotebookLine(), "position": 0, "ncols": 80} if in_notebook else {}
+            yield from tqdm(remaining, desc=label, initial=done, total=total, leave=False, **where)
+
+
+class _NotebookLine:
+    """A file whose latest line is one output of a cell. Unlike a widget, it can be saved."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self.output = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        self.output.update({"text/plain": text.strip()}, raw=True)
 
 
 def map_tasks(
