@@ -30,23 +30,28 @@ class Iterate(NamedTuple):
     point: Array
     value: float
     gradient: Array
+    B: Array | None = None  # as learned on the way here
 
 
 def bfgs(
-    function: Function, start: Array, bounds: Array, units: Array, tolerance: float
+    function: Function,
+    start: Array,
+    bounds: Array,
+    units: Array,
+    tolerance: float,
+    B: Array | None = None,
 ) -> Iterator[Iterate]:
     """The start, and then higher and higher points, up to within `tolerance` of a peak.
 
-    `units` are steps along each axis that change the function about alike.
+    `units` are steps along each axis that change the function about alike. They give the first B,
+    unless a like problem has.
     """
     here = Iterate(start, *function(start))
     yield here
     if here.value == -np.inf:
         return
-    # A steep axis is usually a sharply curved one too. The first step is at most one unit long.
-    curvature = np.sqrt(1 + np.abs(here.gradient * units))
-    curvature *= max(np.linalg.norm(here.gradient * units / curvature), 1.0)
-    B, values = np.diag(curvature / units**2), [-np.inf, -np.inf, here.value]
+    B = _first_curvature(here.gradient, units) if B is None else B
+    values = [-np.inf, -np.inf, here.value]
     for _ in range(MOST_STEPS):
         g = here.gradient
         free = np.where(g > 0, here.point < bounds[:, 1], here.point > bounds[:, 0])
@@ -59,9 +64,16 @@ def bfgs(
         if there is here:
             return  # nothing is left to gain but rounding
         B = _updated(B, there.point - here.point, g - there.gradient)
-        here = there
+        here = there._replace(B=B)
         values.append(here.value)
         yield here
+
+
+def _first_curvature(g: Array, units: Array) -> Array:
+    """A steep axis is usually a sharply curved one too. The first step is at most one unit long."""
+    curvature = np.sqrt(1 + np.abs(g * units))
+    curvature *= max(np.linalg.norm(g * units / curvature), 1.0)
+    return np.diag(curvature / units**2)
 
 
 def _newton_step(B: Array, g: Array, free: Array) -> Array:

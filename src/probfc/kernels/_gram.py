@@ -50,7 +50,8 @@ class Gram:
         totals = [np.zeros(len(term.parameters())) for term in self.terms]
         by_lag = np.zeros(self.index.max() + 1 if self.at_lags else 0)
         for tile, (rows, columns, pairs) in enumerate(tiles(self.x)):
-            weights = W.T[rows, columns] * (1 if rows == columns else 2)  # and its mirror image
+            weights = W.T[rows, columns]
+            weights = weights if rows == columns else 2 * weights  # and its mirror image
             if self.at_lags:
                 lags = self._lags(rows, columns)
                 by_lag += np.bincount(lags.ravel(), weights.ravel(), len(by_lag))
@@ -71,7 +72,7 @@ class Gram:
 
 def tiles(x: Array, entries: int = BLOCK) -> Iterator[tuple[slice, slice, Pairs]]:
     """The rows, columns and pairs of each square tile of K that is on or above its diagonal."""
-    count = math.ceil(len(x) / math.sqrt(entries))
+    count = max(round(len(x) / math.sqrt(entries)), 1)
     cuts = list(blocks(len(x), 1, math.ceil(len(x) / count)))
     for i, rows in enumerate(cuts):
         for columns in cuts[i:]:
@@ -85,3 +86,11 @@ def input_pullback(kernel: Kernel, x1: Array, x2: Array, W: Array) -> Array:
         for j, slope in enumerate(kernel.slopes(Pairs.matrix(x1[rows], x2))):
             gradient[rows, j] = np.einsum("ik,ik->i", W[rows], slope)
     return gradient
+
+
+def both_input_pullbacks(kernel: Kernel, x1: Array, x2: Array, W: Array) -> tuple[Array, Array]:
+    """The gradients of Σ W ∘ kernel(x1, x2) in x1 and in x2."""
+    if not kernel.stationary:
+        return input_pullback(kernel, x1, x2, W), input_pullback(kernel, x2, x1, W.T)
+    terms = np.array([W * slope for slope in kernel.slopes(Pairs.matrix(x1, x2))])
+    return terms.sum(axis=2).T, -terms.sum(axis=1).T  # moving x2 is moving x1 the other way

@@ -65,7 +65,7 @@ def draw(
     points: Iterator[Array] = itertools.repeat(best)
     if search.free:
         density = _log_posterior(search)
-        *_, (peak, _, _) = bfgs(density, best, search.bounds, search.units, tolerance=1e-2)
+        *_, (peak, *_) = bfgs(density, best, search.bounds, search.units, tolerance=1e-2)
         points = hmc(density, peak, _laplace_root(search, density, peak), search.bounds, rng)
     for point in with_progress(itertools.islice(points, count), "sampling", search.progress, count):
         shift = 0.0

@@ -94,7 +94,7 @@ def _search_from(
 
 def on_all_rows(search: LaplaceSearch, point: Array) -> Array:
     """The peak above a subsample's estimate, or a higher one at shorter lengthscales."""
-    point, height, _ = best = ascend(search, point, TOLERANCE, warm=True)
+    point, height, *_ = best = ascend(search, point, TOLERANCE, warm=True)
     for factor in FINER:  # all the rows may show wiggles that a few do not
         finer = np.clip(point - search.axes(Role.LENGTHSCALE) * np.log(factor), *search.bounds.T)
         if search.value(finer) > height - search.margin:

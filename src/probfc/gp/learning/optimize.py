@@ -2,7 +2,7 @@
 
 The likelihood has several peaks: the same data can be a short lengthscale with little noise, or a
 long one with a lot. So the starts that the data suggest are ranked. The best is followed to its
-peak, and each of the others only until it nears that peak or fails to overtake it.
+peak, and each of the others only until it joins an earlier path or fails to overtake the best.
 """
 
 import numpy as np
@@ -25,18 +25,17 @@ WARM_STEP = 0.3
 HARMONICS = (1 / 3, 1 / 2, 2, 3)
 
 
-def highest_peak(search: Search, pilot: Array | None = None) -> Array:
+def highest_peak(search: Search, pilot: Array | None = None) -> Iterate:
     """The highest point that BFGS reaches from the starts, or from a `pilot` estimate and one."""
-    # In nats. A gain this small changes no prediction, and more rows make each step dearer.
-    tolerance = float(np.clip(3e-6 * len(search.data.y), 5e-4, 0.02))
-    starts = promising_starts(search)
+    tolerance, starts = negligible_gain(search), promising_starts(search)
     if len(search.data.y) > (MANY_ROWS_FOR_A_SUM if search.kernel.summands[1:] else MANY_ROWS):
         starts = starts[:1]
     first, *runners_up = starts if pilot is None else [pilot, starts[0]]
-    best = ascend(search, first, tolerance, warm=pilot is not None)
+    visited: list[Iterate] = []
+    best = ascend(search, first, tolerance, warm=pilot is not None, visited=visited)
     for start in runners_up:
-        if not _is_near(search, start, best):
-            best = ascend(search, start, tolerance, best)
+        if not _joins(search, start, [best]):
+            best = ascend(search, start, tolerance, best, visited=visited)
     for axis in _axes(search, Role.PERIOD):
         # The strongest wave in a season may be one of its harmonics.
         shifts = np.outer(np.log(HARMONICS), np.arange(len(best.point)) == axis)
@@ -44,35 +43,50 @@ def highest_peak(search: Search, pilot: Array | None = None) -> Array:
         heights = [search.value(other) for other in others]
         if max(heights) > best.value + 1:
             best = ascend(search, others[np.argmax(heights)], tolerance)
-    return best.point
+    return best
+
+
+def negligible_gain(search: Search) -> float:
+    """In nats. A gain this small changes no prediction, and more rows make each step dearer."""
+    return float(np.clip(3e-6 * len(search.data.y), 5e-4, 0.02))
 
 
 def ascend(
-    search: Search, start: Array, tolerance: float, best: Iterate | None = None, warm: bool = False
+    search: Search,
+    start: Array,
+    tolerance: float,
+    best: Iterate | None = None,
+    warm: bool = False,
+    visited: list[Iterate] | None = None,
 ) -> Iterate:
     """The peak above `start`, or the `best` so far, as soon as it is clear that that is higher.
 
-    A `warm` start is known to lie near its peak, so its first steps are shorter.
+    A `warm` start is known to lie near its peak, so its first steps are shorter. `visited` holds
+    the points of earlier paths, and gains those of this one.
     """
-    units = search.units * (WARM_STEP if warm else 1)
-    path, values = bfgs(search.objective, start, search.bounds, units, tolerance), []
-    for here in with_progress(path, "learning the kernel", search.progress):
-        values.append(here.value)
+    visited = [] if visited is None else visited
+    units, path = search.units * (WARM_STEP if warm else 1), list[Iterate]()
+    steps = bfgs(search.objective, start, search.bounds, units, tolerance)
+    for here in with_progress(steps, "learning the kernel", search.progress):
+        path.append(here)
         if best is not None and here.value < best.value:
-            gain = here.value - values[-4] if len(values) > 3 else np.inf
+            gain = here.value - path[-4].value if len(path) > 3 else np.inf
             is_behind = here.value + CATCH_UP * gain < best.value - BEHIND
-            if is_behind or len(values) > PATIENCE or _is_near(search, here.point, best):
+            higher = [seen for seen in visited if seen.value > here.value and len(path) > 1]
+            if is_behind or len(path) > PATIENCE or _joins(search, here.point, [best, *higher]):
                 break
+    visited += path
     return here if best is None or here.value > best.value else best
 
 
-def _is_near(search: Search, point: Array, peak: Iterate) -> bool:
-    """Whether the point is near the peak, on the axes along which the starts differ."""
-    apart = np.abs(point - peak.point) / search.units
+def _joins(search: Search, point: Array, others: list[Iterate]) -> bool:
+    """Whether the point is near one of the others, on the axes along which the starts differ."""
+    apart = np.abs(point - [other.point for other in others]) / search.units
     # The lengthscale of a feature that does not matter ends anywhere, so the median one decides.
-    lengthscales = sorted(apart[_axes(search, None)]) or [0.0]
-    alone = _axes(search, Role.PERIOD) + _axes(search, Role.OTHER)
-    return max([lengthscales[len(lengthscales) // 2], *apart[alone]]) < NEAR
+    lengthscales = np.sort(apart[:, _axes(search, None)])
+    median = lengthscales[:, lengthscales.shape[1] // 2 :][:, :1]
+    alone = apart[:, _axes(search, Role.PERIOD) + _axes(search, Role.OTHER)]
+    return bool((np.hstack([median, alone]) < NEAR).all(axis=1).any())
 
 
 def promising_starts(search: Search) -> list[Array]:

@@ -4,17 +4,17 @@ Whatever state s a stretch starts from, its effect is summed up by five small ar
 
     it ends in N(A s + b, C),    and its data have likelihood ∝ exp(ηᵀ s − ½ sᵀ J s).
 
-Two summaries join into one of the same form, in any grouping. So the state at the start of every
-stretch follows in log₂(stretches) rounds. A summary is stored as [A | C | J | b | η].
+Two summaries join into one of the same form, in any grouping. So they are joined in pairs, up a
+binary tree. Coming down it again gives each stretch its past, and its future, in log₂(stretches)
+rounds. A summary is stored as [A | C | J | b | η].
 """
 
 import itertools
-from collections.abc import Callable
 
 import numpy as np
 
 from probfc._checks import Array
-from probfc._linalg.stacks import order_for, times
+from probfc._linalg.stacks import order_for, pick, times
 
 
 def pack(A: Array, C: Array, J: Array, b: Array, eta: Array) -> Array:
@@ -61,19 +61,50 @@ def join(first: Array, second: Array) -> Array:
     return pack(times(A2, A), (C + C.mT) / 2, (J + J.mT) / 2, b, eta)
 
 
-def accumulate(summaries: Array, join: Callable[[Array, Array], Array] = join) -> Array:
-    """For each stretch, the summary of everything up to its end. It is a cumulative sum."""
-    totals = summaries.copy(order="K")
-    if len(totals) > 1:
-        totals[1::2] = accumulate(join(summaries[:-1:2], summaries[1::2]), join)
-    if len(totals) > 2:
-        totals[2::2] = join(totals[1:-1:2], summaries[2::2])
-    return totals
+def tree(summaries: Array) -> list[Array]:
+    """The summaries, those of their pairs, and so on up to one. An odd one out just moves up."""
+    levels = [summaries]
+    while len(level := levels[-1]) > 1:
+        pairs = join(level[:-1:2], level[1::2])
+        levels.append(_append(pairs, level[-1:]) if len(level) % 2 else pairs)
+    return levels
 
 
-def accumulate_back(summaries: Array) -> Array:
-    """For each stretch, the summary of everything from its start on."""
-    return accumulate(summaries[::-1], lambda later, earlier: join(earlier, later))[::-1]
+def past(levels: list[Array]) -> tuple[Array, Array]:
+    """m and P at the end of each stretch, given all up to there. The first is a `known_state`."""
+    _, P_end, _, m_end, _ = unpack(levels[-1])
+    m, P = 0 * m_end, 0 * P_end  # before each stretch of a level
+    for level in reversed(levels[:-1]):
+        # The first of a pair starts where the pair does, and the second where the first ends.
+        m, P = (_twice(stack, len(level)) for stack in (m, P))
+        A, C, J, b, eta = unpack(level[:-1:2])
+        m0, P0 = m[1::2], P[1::2]
+        given, shift = solve_update(P0, J, P0, times(P0, eta - times(J, m0)))
+        moved = times(times(A, given), A.mT) + C
+        m[1::2], P[1::2] = times(A, m0 + shift) + b, (moved + moved.mT) / 2
+    return _append(m[1:], m_end), _append(P[1:], P_end)
+
+
+def future(levels: list[Array]) -> tuple[Array, Array]:
+    """η and J of all that follows each stretch."""
+    _, _, J, _, eta = unpack(0 * levels[-1])
+    for level in reversed(levels[:-1]):
+        # The second of a pair has the pair's future, and the first has the second as well.
+        eta, J = (_twice(stack, len(level)) for stack in (eta, J))
+        A, C, J_own, b, eta_own = unpack(level[1::2])
+        (given,) = solve_update(C, J[1::2], A)
+        moved = times(times(given.mT, J[1::2]), A) + J_own
+        eta[:-1:2] = times(given.mT, eta[1::2] - times(J[1::2], b)) + eta_own
+        J[:-1:2] = (moved + moved.mT) / 2
+    return eta, J
+
+
+def _twice(stack: Array, count: int) -> Array:
+    return pick(stack, np.arange(count) // 2)
+
+
+def _append(stack: Array, last: Array) -> Array:
+    return np.asarray(np.concatenate([stack, last]), order=order_for(stack.shape[1]))
 
 
 def smoother_state(m: Array, P: Array, eta: Array, J: Array) -> list[Array]:

@@ -49,17 +49,19 @@ class Stretches(ABC):
         return np.asarray(np.concatenate([start, *self.summarize()]), order=order_for(len(self.H)))
 
     @cached_property
+    def tree(self) -> list[Array]:
+        """The summaries, joined in pairs up to one."""
+        return join.tree(self.summaries)
+
+    @cached_property
     def past(self) -> tuple[Array, Array]:
         """m and P at each edge, given what comes before it."""
-        _, P, _, m, _ = join.unpack(join.accumulate(self.summaries))
-        return m, P
+        return join.past(self.tree)
 
     @cached_property
     def future(self) -> tuple[Array, Array]:
         """η and J of all that follows each edge."""
-        later = np.concatenate([join.accumulate_back(self.summaries[1:]), 0 * self.summaries[:1]])
-        _, _, J, _, eta = join.unpack(later)
-        return eta, J
+        return join.future(self.tree)
 
     def smoothed(self, edges: Array | slice) -> tuple[Array, Array]:
         """m and P at some edges, given all rows: N(m, P) times exp(ηᵀ s − ½ sᵀ J s)."""
@@ -70,7 +72,8 @@ class Stretches(ABC):
     @property
     def end(self) -> FilterState:
         """The state after the last row."""
-        return FilterState(self.t_end, *(stack[-1:].copy() for stack in self.past))
+        _, P, _, m, _ = join.unpack(self.tree[-1])
+        return FilterState(self.t_end, m, P)
 
     def prior_gradient(self) -> list[float]:
         """The part of the gradient that comes through the first state's covariance."""

@@ -19,7 +19,7 @@ from probfc._run import blocks
 from probfc.gp.solvers.shared.low_rank import LIFT, LowRank, whiten
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import Kernel
-from probfc.kernels._gram import input_pullback
+from probfc.kernels._gram import both_input_pullbacks, input_pullback
 from probfc.kernels.kernel import BLOCK, Pairs
 
 
@@ -71,8 +71,9 @@ def bound_gradient(
     by_a, by_error = (solve_lower(L, M, transposed=True) for M in (R, mu))
     diagonal = Pairs.diagonal(data.x)
     gradient = -0.5 * np.array(kernel.evaluate(diagonal)[1](1 / data.noise))
-    by_x = -np.transpose(kernel.slopes(diagonal) / data.noise) if inputs else np.zeros(0)
-    by_z = np.zeros(z.shape)
+    by_x, by_z = np.zeros(data.x.shape if inputs else 0), np.zeros(z.shape)
+    if inputs and not kernel.stationary:
+        by_x -= np.transpose(kernel.slopes(diagonal) / data.noise)
     g, squares = np.zeros(len(z)), 0.0
     for rows in blocks(len(data.y), len(z), least=512):
         x, y, noise = data.rows(rows)
@@ -85,8 +86,9 @@ def bound_gradient(
         W /= noise[:, None]
         gradient += np.sum([back(W[run]) for back, run in zip(pullbacks, runs)], axis=0)
         if inputs:
-            by_x[rows] += input_pullback(kernel, x, z, W)
-            by_z += input_pullback(kernel, z, x, W.T)
+            at_x, at_z = both_input_pullbacks(kernel, x, z, W)
+            by_x[rows] += at_x
+            by_z += at_z
         g += np.einsum("ij,j->i", A, error / noise)
         squares += np.sum(error**2 / noise)
 
