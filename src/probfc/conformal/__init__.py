@@ -2,6 +2,7 @@
 
 Read `split` first, then `bands` and `calibration`, with its variants `mondrian`, `weighted` and
 `cross`. For time series, read `online` for the loop that all methods share, and then `aci`.
+`horizons` runs one of them for each step ahead.
 """
 
 from probfc.conformal.aci import ACI, Rolling, Split, adaptive_conformal

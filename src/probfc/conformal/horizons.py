@@ -10,8 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from probfc._checks import Array
-from probfc.conformal import Method
-from probfc.conformal.online import replay
+from probfc.conformal.online import Method, replay
 from probfc.conformal.split import fewest_scores
 
 

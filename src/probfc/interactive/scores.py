@@ -115,7 +115,7 @@ def calibration(spread: float = 0.5, bias: float = 0.0, signal: float = 1.0) -> 
         "width": float(scoring.sharpness(lower, upper)),
         "mean CRPS": float(forecast.crps(y).mean()),
     }
-    return Picture(figure, {**readout, "PIT says": scoring.diagnose_pit(forecast.pit(y))})
+    return Picture(figure, {**readout, "PIT says": str(scoring.diagnose_pit(forecast.pit(y)))})
 
 
 @controls(

@@ -106,11 +106,11 @@ def as_fitted(model: Any, columns: Columns | None = None) -> Predictor:
     return model if _is_ours(model) or hasattr(model, "condition") else Adapted(model, columns)
 
 
-def _is_ours(model: Any) -> bool:
+def _is_ours(model: object) -> bool:
     return type(model).__module__.startswith("probfc.")
 
 
-def _require_method(model: Any, method: str, name: str) -> None:
+def _require_method(model: object, method: str, name: str) -> None:
     if isinstance(model, type):
         raise TypeError(f"{name} must be an instance: write {model.__name__}(...)")
     if not hasattr(model, method):
@@ -177,9 +177,9 @@ class PerQuantile(Regressor):
     """
 
     taus: Sequence[float]
-    models: Sequence[Any]
+    models: Sequence[object]
 
-    def __init__(self, make: Callable[[float], Any], taus: ArrayLike) -> None:
+    def __init__(self, make: Callable[[float], object], taus: ArrayLike) -> None:
         if not callable(make):
             raise TypeError(f"make must be a function from tau to a model, got {make!r}")
         object.__setattr__(self, "taus", as_rising_taus(taus))

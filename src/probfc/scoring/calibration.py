@@ -11,7 +11,7 @@ A mapping of PIT values, one entry for each series of a panel, is pooled.
 """
 
 import bisect
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,10 +32,12 @@ from probfc._run import require_memory
 from probfc.scoring._cases import as_rows, as_spread, paired, paired_shapes
 from probfc.scoring.shares import count_observed
 
+Pit = ArrayLike | Mapping[Any, ArrayLike]  # of one run, or of each series under its key
+
 
 def pit_histogram(
-    pit: ArrayLike, upper: ArrayLike | None = None, *, bins: int = 10, by: Any = None
-) -> Any:
+    pit: Pit, upper: Pit | None = None, *, bins: int = 10, by: ArrayLike | None = None
+) -> Array | dict[Hashable, Array]:
     """Counts of the PIT values in equal bins, or a dict of them for each label in `by`.
 
     Where the CDF jumps, as for counts, pass both ends of the jump, `*forecast.pit_bounds(y)`. Each
@@ -100,7 +102,7 @@ def pooled(values: Mapping[Any, ArrayLike], name: str) -> Array:
     return np.concatenate(rows)
 
 
-def _as_pit(values: Any, name: str) -> Array:
+def _as_pit(values: Pit, name: str) -> Array:
     values = pooled(values, name) if isinstance(values, Mapping) else values
     pit = np.atleast_1d(as_array(values, name, missing=True))
     refuse_where((pit < 0) | (pit > 1), pit, name, "PIT values lie in [0, 1]; use forecast.pit(y)")
@@ -231,8 +233,8 @@ def diagnose_histogram(counts: ArrayLike, *, alpha: float = 0.01) -> str:
 
 
 def diagnose_pit(
-    pit: ArrayLike, upper: ArrayLike | None = None, *, by: Any = None, alpha: float = 0.01
-) -> Any:
+    pit: Pit, upper: Pit | None = None, *, by: ArrayLike | None = None, alpha: float = 0.01
+) -> str | dict[Hashable, str]:
     """`diagnose_histogram` of the `pit_histogram`, or a dict of verdicts for each label in `by`.
 
     Parameters
@@ -262,7 +264,7 @@ def diagnose_pit(
     return {label: diagnose_histogram(each, alpha=alpha) for label, each in counts.items()}
 
 
-def independent_counts(pit: ArrayLike, upper: ArrayLike | None = None, **options: Any) -> Any:
+def independent_counts(pit: Pit, upper: Pit | None = None, **options: Any) -> Any:
     """`pit_histogram`, scaled down to the number of independent cases that it is worth."""
     counts = pit_histogram(pit, upper, **options)
     low, high = paired(pit=_as_pit(pit, "pit"), upper=_as_pit(pit if upper is None else upper, ""))
