@@ -17,11 +17,11 @@ METADATA = {
 }
 
 
-def execute(notebook):
-    """Run every cell, and keep only what reads well without a kernel."""
+def execute(notebook, folder):
+    """Run every cell in `folder`, and keep only what reads well without a kernel."""
     environment = os.environ | {"MPLBACKEND": "inline"}
     client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True)
-    client.execute(cwd=FOLDER, env=environment)
+    client.execute(cwd=folder, env=environment)
     notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
         tags = cell.metadata.get("tags")
@@ -35,13 +35,14 @@ def without_widgets(outputs):
     """Sliders leave their still behind, and a progress bar leaves nothing."""
     for output in outputs:
         data = output.get("data", {})
-        is_widget = data.pop("application/vnd.jupyter.widget-view+json", None)
-        if not is_widget or "image/png" in data:
+        if "image/png" in data:
+            data.pop("text/html", None)  # the still again, with the style that hides it
+        if output.output_type != "display_data" or data.get("text/plain") != "":
             yield output
 
 
 if __name__ == "__main__":
     for path in map(Path, sys.argv[1:] or NOTEBOOKS + WORKED_SOLUTIONS):
         start = time.perf_counter()
-        nbformat.write(execute(nbformat.read(path, as_version=4)), path)
+        nbformat.write(execute(nbformat.read(path, as_version=4), path.parent), path)
         print(f"{path.name}: {time.perf_counter() - start:.0f} s, {path.stat().st_size // 1000} kB")

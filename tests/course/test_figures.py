@@ -76,7 +76,7 @@ def test_a_saved_notebook_has_a_still_in_place_of_the_widgets(monkeypatch):
     shown = []
     monkeypatch.setattr("IPython.display.display", lambda bundle, raw: shown.append(bundle))
     interactive.explore("pinball")
-    (bundle,) = shown
+    _, bundle = shown
     assert bundle["image/png"].startswith(b"\x89PNG")
     assert bundle["text/plain"] == repr(interactive.pinball())
 

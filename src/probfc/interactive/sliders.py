@@ -1,20 +1,30 @@
 """Sliders around a plain function.
 
 The figure and its readout are widgets, like the controls. A reloaded page finds widgets again in
-the kernel, whereas an ordinary output no longer hears of updates.
+the kernel, whereas an ordinary output no longer hears of updates. Without that kernel a widget is
+only an error message, so a still picture follows it, and styles show one of the two.
 """
 
+import base64
 import html
 import inspect
+import uuid
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from probfc.interactive.picture import Picture
+
+if TYPE_CHECKING:
+    import ipywidgets
 
 Draw = TypeVar("Draw", bound=Callable[..., Picture])
 Button = Callable[[dict[str, Any]], dict[str, Any]]  # from the current settings to new ones
 
 NO_KERNEL = "Run this cell in Jupyter to get the sliders."
+HIDE_DEAD_WIDGET = (
+    "<style>.jp-OutputArea-child:not(:has(.probfc-live)):has(+ .jp-OutputArea-child .probfc-still)"
+    "{display: none}</style>"
+)
 
 
 class Slider(NamedTuple):
@@ -83,19 +93,30 @@ def explore(name: str) -> None:
     Examples
     --------
     >>> explore("crps")
+    {...}
     {...closed form: 0.4785...}
     """
     from IPython.display import display
 
     demo = DEMOS[chosen(name, "name", DEMOS)]
     picture = demo.draw()
-    live = _dashboard(demo, picture)._repr_mimebundle_()
-    # A saved notebook has no widgets, and shows this still in their place.
-    picture.figure.supxlabel(f"{picture!r}\n{NO_KERNEL}", fontsize="medium")
-    display(live | {"image/png": picture._repr_png_(), "text/plain": repr(picture)}, raw=True)
+    still_class = f"probfc-{uuid.uuid4().hex}"
+    live = _dashboard(demo, picture, hides=still_class)._repr_mimebundle_()
+    display(live | {"text/plain": ""}, raw=True)
+    display(_still(picture, still_class), raw=True)
 
 
-def _dashboard(demo: Demo, first: Picture) -> Any:
+def _still(picture: Picture, css_class: str) -> dict[str, str | bytes]:
+    """The figure with its readout, in the forms that a notebook saves."""
+    caption = f"{picture!r}\n{NO_KERNEL}"
+    picture.figure.supxlabel(caption, fontsize="medium")
+    png = picture._repr_png_()
+    source, alt = f"data:image/png;base64,{base64.b64encode(png).decode()}", html.escape(caption)
+    image = f'<img class="probfc-still {css_class}" src="{source}" alt="{alt}">'
+    return {"text/html": image + HIDE_DEAD_WIDGET, "image/png": png, "text/plain": repr(picture)}
+
+
+def _dashboard(demo: Demo, first: Picture, hides: str) -> "ipywidgets.Widget":
     """One widget that holds the controls, the buttons, the readout and the figure."""
     import ipywidgets
 
@@ -124,14 +145,15 @@ def _dashboard(demo: Demo, first: Picture) -> Any:
     rows = [
         ipywidgets.HBox(row, layout={"flex_flow": "wrap"}) for row in ([*widgets.values()], buttons)
     ]
-    return ipywidgets.VBox([*rows, readout, image])
+    style = ipywidgets.HTML(f"<style>img.{hides} {{display: none}}</style>")
+    return ipywidgets.VBox([*rows, readout, image, style]).add_class("probfc-live")
 
 
 def _as_html(picture: Picture) -> str:
     return f'<span style="white-space: pre-wrap">{html.escape(repr(picture))}</span>'
 
 
-def _widget(control: Slider | Choice, value: Any) -> Any:
+def _widget(control: Slider | Choice, value: float | str) -> "ipywidgets.Widget":
     import ipywidgets
 
     shared = {"description": control.label, "style": {"description_width": "initial"}}
