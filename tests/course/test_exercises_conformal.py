@@ -21,6 +21,14 @@ def split_by_quantile(scores, alpha, method="inverted_cdf"):
     return np.quantile(scores, level, method=method) if level <= 1 else np.inf
 
 
+def unbounded(scores, alpha):
+    return np.sort(scores)[math.ceil((len(scores) + 1) * (1 - alpha)) - 1]
+
+
+def jackknife(predictions, scores, alpha, read=split):
+    return [-read(scores - predictions, alpha), read(predictions + scores, alpha)]
+
+
 def interpolated(scores, alpha):
     return np.quantile(scores, 1 - alpha)
 
@@ -83,6 +91,7 @@ def origin_errors_by_windows(y, predict, first, horizon):
 
 
 RIGHT = [
+    ("jackknife_plus", jackknife),
     ("split_conformal", split),
     ("split_conformal", split_by_quantile),
     ("split_conformal", pf.conformal.split_conformal),
@@ -114,8 +123,15 @@ WRONG = [
     ("split_conformal", lambda s, a: q if (q := split(s, a)) < max(s) else np.inf, "k equals n"),
     ("group_conformal", partial(grouped, read=interpolated), "np.quantile interpolates"),
     ("group_conformal", partial(grouped, read=partial(split, rounding=round)), "nearest"),
-    ("group_conformal", partial(grouped, unseen=0), "another has none"),
+    ("group_conformal", partial(grouped, unseen=0), "has no scores"),
     ("group_conformal", lambda s, g, new, a: [split(s, a)] * len(new), "share one threshold"),
+    ("split_conformal", unbounded, "(?s)very few scores. When k exceeds n.*IndexError"),
+    ("group_conformal", partial(grouped, read=unbounded), "(?s)When k exceeds n.*IndexError"),
+    ("weighted_conformal", lambda s, w, a: weighted(s, w, a - 1e-12), "use >=, not >"),
+    ("jackknife_plus", partial(jackknife, read=interpolated), "np.quantile interpolates"),
+    ("jackknife_plus", partial(jackknife, read=unbounded), "(?s)k exceeds n.*IndexError"),
+    ("jackknife_plus", lambda mu, s, a: jackknife(mu.mean(), s, a), "its own interval"),
+    ("jackknife_plus", lambda mu, s, a: jackknife(mu, s, a / 2), "all of alpha"),
     ("weighted_conformal", partial(weighted, own=0), "missing from the total"),
     ("weighted_conformal", partial(weighted, last=3), "do not reach"),
     ("weighted_conformal", lambda s, w, alpha: weighted(np.sort(s), w, alpha), "did not move"),
