@@ -1,15 +1,22 @@
 """Sphinx settings.
 
 Pages and notebooks link to each other and to the source by their paths in the repository, which
-work on a code host and in JupyterLab. The functions below make the same links work in the manual.
+work on a code host and in JupyterLab. The functions below make the same links work in the manual,
+and link citations, which are plain text for the same reason.
 """
 
 import re
 import shutil
+import sys
 from pathlib import Path
+
+from docutils import nodes
 
 DOCS = Path(__file__).parent
 PACKAGE = DOCS.parent / "src" / "probfc"
+sys.path.append(str(DOCS.parent))
+
+from docs.citations import citations  # noqa: E402
 
 project = "probfc"
 copyright = "2027, the probfc developers"
@@ -25,6 +32,9 @@ exclude_patterns = ["_build", "jupyter_execute"]  # myst-nb writes the second be
 html_theme = "furo"
 html_title = "probfc"
 html_theme_options = {"light_css_variables": {"code-font-size": "72%"}}  # fits 100 columns
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
+html_search_scorer = str(DOCS / "scorer.js")
 default_role = "code"
 smartquotes = False  # quotation marks in docstrings are Python's
 
@@ -35,6 +45,7 @@ myst_url_schemes = {"http": None, "https": None, "page": "{{path}}"}
 nb_execution_mode = "off"  # the notebooks are saved with their outputs
 bibtex_bibfiles = ["references.bib"]
 bibtex_default_style = "plain"
+bibtex_cite_id = "{key}"
 
 autodoc_default_options = {
     "members": True,
@@ -70,6 +81,33 @@ def redirect_links(app, docname, source):
     source[0] = re.sub(r"\]\((?:\.\./)+docs/", "](/", text)
 
 
+def link_citations(app, doctree, docname):
+    """Make each citation in running text a link to its entry in the bibliography."""
+    if docname == "bibliography":
+        return
+    page = app.builder.get_relative_uri(docname, "bibliography")
+    for text in list(doctree.findall(nodes.Text)):
+        if not isinstance(text.parent, nodes.paragraph | nodes.emphasis):
+            continue
+        parts, done = [], 0
+        for start, end, key in citations(text):
+            if key:
+                link = nodes.reference("", text[start:end], internal=True, refuri=f"{page}#{key}")
+                parts, done = [*parts, nodes.Text(text[done:start]), link], end
+        if parts:
+            text.parent.replace(text, [*parts, nodes.Text(text[done:])])
+
+
+def describe_figures(app, doctree, docname):
+    """Name a notebook's figures after their sections, in place of their files."""
+    unnamed = [image for image in doctree.findall(nodes.image) if not image.get("alt")]
+    for number, image in enumerate(unnamed, start=1):
+        section = image
+        while not isinstance(section, nodes.section):
+            section = section.parent
+        image["alt"] = f"Figure {number}: {section[0].astext()}"
+
+
 def source_pages(app):
     """A page of highlighted code for each file of the library."""
     for path in PACKAGE.rglob("*.py"):
@@ -82,4 +120,6 @@ def source_pages(app):
 def setup(app):
     app.connect("config-inited", copy_notebooks)
     app.connect("source-read", redirect_links)
+    app.connect("doctree-resolved", link_citations)
+    app.connect("doctree-resolved", describe_figures)
     app.connect("html-collect-pages", source_pages)

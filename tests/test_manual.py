@@ -1,21 +1,13 @@
 """The manual is whole: each module has its page, and each cited work is in the bibliography."""
 
 import json
-import re
 from pathlib import Path
 from types import ModuleType
 
 import probfc
+from docs.citations import KEYS, citations
 
 ROOT = Path(__file__).parent.parent
-ENTRY = re.compile(r"author = \{(?:de )?([^,]+),.*?year = \{(\d+)\}", re.DOTALL)
-NAME = r"[A-Z][^\W\d_]*(?:['-][A-Z][^\W\d_]*)?"
-INITIALS = r"(?:,(?: \w\.(?:-\w\.)?)+)?"
-# "Xu and Xie (2021)", "(Gardner et al., 2018)" or "Koenker, R. and Bassett, G. (1978)"
-CITATION = re.compile(
-    rf"({NAME}){INITIALS}(?:(?:,| and) (?:van der |(?:\w\. )+)?{NAME}{INITIALS})*(?: et al\.|'s)?"
-    r"(?: \((\d{4})\)|, (\d{4})(?=[);]))"
-)
 
 
 def texts():
@@ -27,18 +19,15 @@ def texts():
 
 
 def test_every_cited_work_is_in_the_bibliography():
-    listed = set(ENTRY.findall((ROOT / "docs" / "references.bib").read_text(encoding="utf-8")))
     missing, cited = set(), set()
     for path, text in texts():
-        for citation in CITATION.finditer(" ".join(text.split())):
-            year = citation[2] or citation[3]
-            # The sentence may put a capitalised word before the first author.
-            works = {(name, year) for name in re.findall(NAME, citation[0])} & listed
-            cited |= works
-            if not works:
-                missing.add((path.name, citation[0]))
+        text = " ".join(text.split())
+        for start, end, key in citations(text):
+            cited.add(key)
+            if not key:
+                missing.add((path.name, text[start:end]))
     assert not missing
-    assert cited == listed
+    assert cited == set(KEYS.values())
 
 
 def test_every_public_module_is_in_the_reference():

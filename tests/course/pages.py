@@ -9,6 +9,7 @@ import io
 import math
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -24,7 +25,11 @@ TOLERANCE = 0.03  # another platform may round a last digit the other way
 
 
 def run(code, names):
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
+    with (
+        tempfile.TemporaryDirectory() as folder,  # for any file that the code saves
+        contextlib.chdir(folder),
+        contextlib.redirect_stdout(io.StringIO()) as printed,
+    ):
         exec(code, names)
     return printed.getvalue()
 

@@ -1,5 +1,6 @@
 """Sliders, progress bars, links and formulas in Chromium. JupyterLab runs on loopback."""
 
+import io
 import json
 import os
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from matplotlib.image import imread
 from playwright.sync_api import expect, sync_playwright
 
 from probfc import interactive
@@ -39,6 +41,13 @@ FLAGS = [
 PATIENCE = 60  # seconds
 SOURCE_LINK = re.compile(r"\]\((\.\./src/.+?)\)")
 CUT_LABELS = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.textContent)"
+OVERFLOW = "e => e.scrollWidth - e.clientWidth"
+LESSON_WITH_TABLES = "notebooks/08-conformal-prediction.ipynb"
+MANUAL = [
+    *["index.md", "course.md", "bibliography.md", "methods/crps.md", "api/scoring.md"],
+    *[f"notebooks/{path.name}" for path in NOTEBOOKS[:2]],
+    LESSON_WITH_TABLES,
+]
 LONG_WORK = """
 import itertools, os, time
 from probfc._run import with_progress
@@ -126,9 +135,14 @@ def run_all(page, address, clone, sources):
     return [page.locator(".jp-CodeCell").nth(i) for i in range(len(cells))]
 
 
+def save(page):
+    with page.expect_response(lambda r: r.request.method == "PUT" and "new.ipynb" in r.url):
+        page.keyboard.press("Control+s")
+
+
 def expect_change(cell, act, picture):
     """After `act`, the cell shows the library's readout for the new settings, and a new figure."""
-    image = cell.locator(".jp-OutputArea img")
+    image = cell.locator(".jp-OutputArea img:visible")
     before = image.get_attribute("src")
     expect(cell).not_to_contain_text(repr(picture))
     act()
@@ -151,10 +165,7 @@ def test_controls_change_the_readout_and_the_figure_also_after_a_reload(page, ad
         expect_change(cell, move(cell, label, "ArrowRight"), draw(**settings))
     assert page.locator(".widget-label, .widget-button").evaluate_all(CUT_LABELS) == []
 
-    with page.expect_response(
-        lambda response: response.request.method == "PUT" and "new.ipynb" in response.url
-    ):
-        page.keyboard.press("Control+s")
+    save(page)
     page.reload()
     for name, (label, settings) in MOVES.items():
         draw, cell = getattr(interactive, name), cells[name]
@@ -170,14 +181,34 @@ def test_controls_change_the_readout_and_the_figure_also_after_a_reload(page, ad
     expect_change(cell, lambda: cell.locator("select").select_option("Matern12"), rough)
 
 
-def test_a_progress_bar_shows_and_leaves_nothing_behind(page, address, clone):
+def test_without_its_kernel_a_figure_is_a_still_picture(page, address, clone):
+    (cell,) = run_all(page, address, clone, ["import probfc as pf\npf.interactive.explore('crps')"])
+    expect(cell.get_by_role("slider").first).to_be_visible()
+    still = cell.get_by_alt_text("Run this cell")
+    expect(still).to_be_hidden()
+    save(page)
+    page.get_by_role("menuitem", name="Kernel", exact=True).click()
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        page.get_by_text("Shut Down Kernel", exact=True).click()
+    page.reload()
+    error = cell.get_by_text("Error displaying widget")
+    error.wait_for(state="attached")
+    expect(error).to_be_hidden()
+    expect(still).to_be_visible()
+    expect(still).not_to_have_js_property("naturalWidth", 0)
+
+
+def test_a_progress_bar_shows_and_leaves_nothing_behind_also_after_a_reload(page, address, clone):
     (cell,) = run_all(page, address, clone, [LONG_WORK])
     expect(cell.get_by_text("waiting:").first).to_be_visible()
     (clone / "notebooks" / "seen").touch()
     output = cell.locator(".jp-OutputArea")
-    expect(output).to_contain_text("finished")
     expect(output).to_have_text("finished", use_inner_text=True)
     expect(cell.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+    save(page)
+    assert "widget" not in (clone / "notebooks" / "new.ipynb").read_text(encoding="utf-8")
+    page.reload()
+    expect(output).to_have_text("finished", use_inner_text=True)
 
 
 def test_source_links_open_the_source(page, address, clone):
@@ -198,21 +229,77 @@ def test_source_links_open_the_source(page, address, clone):
     expect(page.locator(".jp-FileEditor")).to_contain_text(first_line)
 
 
-def test_the_manual_shows_formulas_figures_and_source_without_a_network(page, clone):
+@pytest.fixture(scope="module")
+def manual(tmp_path_factory):
+    """The folder of a small manual: a few pages, built with the real settings."""
     pytest.importorskip("myst_nb", reason="the manual needs the docs extra")
-    docs, lesson = clone / "docs", NOTEBOOKS[0]
-    docs.mkdir()
-    for name in "conf.py", "references.bib":
-        shutil.copy(ROOT / "docs" / name, docs)
-    (docs / "index.md").write_text(f"# Manual\n\n[The lesson](../notebooks/{lesson.name})\n")
-    only = f"include_patterns=index.md,notebooks/{lesson.name}"
-    subprocess.run([sys.executable, "-m", "sphinx", "-D", only, docs, docs / "_build"], check=True)
+    root = tmp_path_factory.mktemp("manual")
+    built = shutil.ignore_patterns("_build", "jupyter_execute")
+    for folder in "docs", "notebooks", "src":
+        shutil.copytree(ROOT / folder, root / folder, ignore=built)
+    docs = root / "docs"
+    (docs / "index.md").write_text("# Manual\n")
+    only = f"include_patterns={','.join(MANUAL)}"
+    command = [sys.executable, "-m", "sphinx", "-D", only, docs, docs / "_build"]
+    subprocess.run(command, check=True, capture_output=True)
+    return docs / "_build"
 
+
+def visit(page, manual, name):
     page.context.set_offline(True)
-    page.goto((docs / "_build" / "index.html").as_uri())
-    page.get_by_role("link", name="The lesson").click()
+    page.goto((manual / name).with_suffix(".html").as_uri())
+    page.evaluate("window.MathJax?.startup?.promise")
+
+
+def test_the_manual_shows_formulas_figures_and_source_without_a_network(page, manual):
+    visit(page, manual, "course.md")
+    page.get_by_role("link", name="Quantiles and decisions").last.click()
     expect(page.locator("div.math mjx-container").first).to_be_visible()
     expect(page.locator("mjx-merror")).to_have_count(0)
     expect(page.locator(".cell_output img").first).not_to_have_js_property("naturalWidth", 0)
+    expect(page.locator(".cell_output img").first).to_have_attribute(
+        "alt", re.compile("^Figure 1: ")
+    )
     page.get_by_role("link", name="scoring/quantile.py").click()
     expect(page.locator("article")).to_contain_text("def pinball(")
+
+
+def test_on_a_phone_wide_things_scroll_by_themselves_and_show_it(page, manual):
+    page.set_viewport_size({"width": 390, "height": 800})
+    for name in MANUAL:
+        visit(page, manual, name)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+    visit(page, manual, LESSON_WITH_TABLES)
+    cell = page.locator(".cell_output td").last
+    expect(cell).to_have_css("text-align", "right")
+    expect(cell).not_to_have_css("padding-left", re.compile("^[01]px"))
+    for name, kind in (LESSON_WITH_TABLES, ".text_html"), ("methods/crps.md", ".math-wrapper"):
+        visit(page, manual, name)
+        wide = [e for e in page.locator(kind).all() if e.evaluate(OVERFLOW) > 40]
+        assert is_shaded_on_the_right(wide[0])
+        wide[0].evaluate("e => e.scrollLeft = e.scrollWidth")
+        assert not is_shaded_on_the_right(wide[0])
+
+
+def is_shaded_on_the_right(element):
+    element.evaluate("e => e.firstElementChild.style.opacity = 0")
+    pixels = imread(io.BytesIO(element.screenshot()))
+    return pixels[len(pixels) // 2, -3, :3].mean() < 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "author"), [(LESSON_WITH_TABLES, "Romano"), ("api/scoring.md", "Gneiting")]
+)
+def test_a_citation_leads_to_its_entry(page, manual, name, author):
+    visit(page, manual, name)
+    page.get_by_role("link", name=author).first.click()
+    expect(page).to_have_url(re.compile("bibliography.html#"))
+    expect(page.locator(":target")).to_contain_text(author)
+
+
+def test_search_puts_the_method_and_the_lesson_before_the_reference(page, manual):
+    page.goto((manual / "search.html").as_uri() + "?q=CRPS")
+    expect(page.locator(".search-summary")).to_contain_text("Search finished")
+    found = page.locator("ul.search > li > a").evaluate_all("all => all.map(a => a.href)")
+    assert {Path(address).stem for address in found[:2]} == {"crps", NOTEBOOKS[1].stem}
+    assert "api/scoring" in found[-1]

@@ -9,7 +9,9 @@ from tests.course.pages import check, refresh
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("name", ["getting-started.md", "mistakes.md", "methods/groups-and-shift.md"])
+@pytest.mark.parametrize(
+    "name", ["getting-started.md", "mistakes.md", "methods/groups-and-shift.md"]
+)
 def test_the_output_is_as_shown(name):
     check(DOCS / name)
 
