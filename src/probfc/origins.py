@@ -170,7 +170,7 @@ class Schedule:
 
     def past(self, series: Series, end: int) -> Series:
         """What the forecaster may see at one origin."""
-        return series[max(0, end - (self.window or end)) : end].as_window()
+        return series[max(0, end - (self.window or end)) : end]
 
     def relearns(self, number: int) -> bool:
         """Whether to fit anew at this origin, counted from 0, and not merely update."""

@@ -158,7 +158,7 @@ class Forecaster(PanelForecaster):
     # What they share.
 
     def _read(self, series: Series) -> Series:
-        history = series[:]  # a slice is no window, whatever it was cut from
+        history = series[:] if series._window else series  # a slice is no window
         return history.on_grid(type(self).__name__) if self.needs_grid else history
 
     def _read_exog(self, exog: TableLike | None, history: Series) -> Exog | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,12 +14,11 @@ from probfc.distributions.quantile_function import QuantileFunction, bounds_of
 from probfc.forecasters.batches import forecast_many
 from probfc.origins import Schedule, Vintages, regressors_at
 from probfc.series import Exog, Series
-from probfc.series.kinds import Key, TableLike
+from probfc.series.kinds import Key
 
 if TYPE_CHECKING:
     from probfc.forecasters.base import Fitted, Forecaster
 
-Seen = tuple[list[Series], list[TableLike | None]]  # some series at an origin, and their tables
 
 ORIGINS = 12  # in each series
 SPAN = 450  # the most steps that the origins reach back, since old errors say less of new ones
@@ -73,27 +72,18 @@ def fits_at(
 ) -> Iterator[list[Fitted]]:
     """The fits of these series at each origin, which gives the length of each one's history."""
 
-    def seen_at(ends: Sequence[int]) -> Seen:
-        return list(map(schedule.past, series, ends)), list(map(regressors_at, exogs, series, ends))
+    def step(fits: list[Fitted] | None, ends: Sequence[int]) -> list[Fitted]:
+        pasts = list(map(schedule.past, series, ends))
+        tables = list(map(regressors_at, exogs, series, ends))
+        try:
+            if fits is None:
+                return model._fit_each(pasts, tables)
+            return [fit.update(past.as_window(), x) for fit, past, x in zip(fits, pasts, tables)]
+        except ValueError as error:
+            error.add_note(f"This was at the origin whose history is {pasts[0]}.")
+            raise
 
-    def fit(seen: Seen) -> list[Fitted]:
-        with _naming(seen[0][0]):
-            return model._fit_each(*seen)
-
-    def update(fits: list[Fitted], seen: Seen) -> list[Fitted]:
-        with _naming(seen[0][0]):
-            return [fitted.update(past, exog) for fitted, past, exog in zip(fits, *seen)]
-
-    return schedule.walk(map(seen_at, origins), fit, update, fits, done)
-
-
-@contextmanager
-def _naming(past: Series) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        error.add_note(f"This was at the origin whose history is {past}.")
-        raise
+    return schedule.walk(origins, partial(step, None), step, fits, done)
 
 
 def refit_at(

@@ -55,7 +55,8 @@ def _method(
             args = (self.outcomes(args[0]), *args[1:])
         elif "y" in options:
             options["y"] = self.outcomes(options["y"])
-        return getattr(self.distribution, name)(*args, **options)
+        d = self.distribution
+        return getattr(d._at(self._future) if isinstance(d, Paths) else d, name)(*args, **options)
 
     return ask
 
@@ -94,8 +95,6 @@ class Forecast:
             raise ValueError(
                 f"distribution has shape {distribution.shape} but time has {len(future)} entries"
             )
-        if isinstance(distribution, Paths):
-            distribution = distribution._at(future)
         vars(self).update(distribution=distribution, _future=future)
 
     @property

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NEXT_DAY = "next day"
+TIMES = (str, date, np.datetime64)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -500,7 +501,7 @@ class Series:
 
     def __getitem__(self, key: Any) -> Any:
         first = (key.start or key.stop) if isinstance(key, slice) else key
-        if isinstance(first, str | date | np.datetime64):
+        if isinstance(first, TIMES):
             raise TypeError(
                 f"a Series is indexed by position, got {first}; use a mask on its .time"
             )

@@ -20,7 +20,8 @@ DEGREES_OF_FREEDOM = 4
 
 def small_sample_noise(runs: Array, errors: Array, lag: int, source: Array, drift: bool) -> Array:
     """Noise for the summed `runs` (steps, members) of a walk's `errors`."""
-    spread = np.abs(runs - runs.mean(axis=1, keepdims=True)).mean(axis=1)
+    equal = np.full(runs.shape[1], 1 / runs.shape[1])  # a product with it is a quick mean
+    spread = np.vecdot(np.abs(runs - np.vecdot(runs, equal)[:, None]), equal)
     h = (np.arange(len(source)) - source) / lag * _autocorrelation_time(errors, lag)
     variance = VARIANCE * h / len(errors) * (1 + drift)  # a fitted slope errs by as much again
     scale = np.maximum.accumulate(spread) * np.sqrt(variance)

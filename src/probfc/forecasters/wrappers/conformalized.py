@@ -257,7 +257,7 @@ class FittedConformalized(FittedWrapper[Conformalized]):
             feed(state, scores[waiting - state.delay : -state.delay])
         if len(history) not in ends:
             # Between origins the forecaster sees the newest values, and the thresholds wait.
-            base = base.update(model.schedule.past(history, len(history)), exog)
+            base = base.update(model.schedule.past(history, len(history)).as_window(), exog)
         origins = self.origins + len(ends)
         return type(self)(model, history, exog, (base,), states, made[-waiting:], origins)
 
