@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 import probfc as pf
+from probfc.exercises.gp import _posterior
 from tests.course.solutions import accepts, diagnoses
 
 
@@ -56,6 +57,7 @@ RIGHT = [
 ]
 
 WRONG = [
+    ("gp_posterior", lambda x, *rest: _posterior(np.sort(x), *rest), "Return"),  # but not y
     ("gp_average", partial(average, variance=lambda C: np.trace(C) / C.size), "independent"),
     ("gp_average", partial(average, variance=lambda C: np.diag(C).mean()), "average of the var"),
     ("gp_average", partial(average, variance=lambda C: C.sum() / len(C)), "more than m"),

@@ -60,6 +60,8 @@ RIGHT = [
 ]
 
 WRONG = [
+    # The readings are turned round, and K is not.
+    ("step_evidence", lambda K, y, size: by_densities(K[::-1, ::-1], y, size), "each j"),
     ("logistic_laplace", partial(by_newton, steps=1), "one Newton step"),
     ("logistic_laplace", partial(by_newton, weight=lambda p: p), "only for counts"),
     ("logistic_laplace", partial(by_newton, variance=lambda K, W: 1 / W), "prior has one too"),

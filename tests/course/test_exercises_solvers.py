@@ -49,6 +49,14 @@ def by_columns(K, count):
     return chosen
 
 
+def by_total_variance(K, count):
+    chosen = []
+    for _ in range(count):
+        chosen.append(j := np.argmax(np.sum(K**2, axis=0) / (np.diag(K) + 1e-9)))
+        K = K - np.outer(K[j], K[j]) / K[j, j]
+    return chosen
+
+
 RIGHT = [
     ("kalman_likelihood", by_matrix),
     ("kalman_likelihood", by_library),
@@ -64,6 +72,9 @@ WRONG = [
     ("kalman_likelihood", lambda t, *rest: by_matrix(np.arange(len(t)), *rest), "one unit apart"),
     ("kalman_likelihood", lambda *case: -by_matrix(*case), "negative"),
     ("kalman_likelihood", lambda t, y, *rest: by_matrix(t, np.nan_to_num(y), *rest), "are NaN"),
+    ("kalman_likelihood", lambda t, y, *r: by_matrix(t, np.where(y, y, np.nan), *r), "log p"),
+    ("kalman_likelihood", lambda t, y, *r: by_matrix(t, y, *r) + 0 * y[-1], "no update"),
+    ("greedy_inducing", by_total_variance, "positions in K"),
     ("greedy_inducing", lambda K, count: np.argsort(np.diag(K))[::-1][:count], "prior variances"),
     ("greedy_inducing", lambda K, count: sorted(by_conditioning(K, count)), "in the order"),
     ("greedy_inducing", by_columns, "overlap"),

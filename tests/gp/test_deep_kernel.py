@@ -12,7 +12,8 @@ from probfc.gp.deep_kernel import DeepKernelGP, likelihood_gradient, random_netw
 from probfc.gp.learning.search import Search
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import RBF, Linear, Matern52
-from probfc.kernels.starts import Scales
+from probfc.kernels.scales import Scales
+from probfc.kernels.starts import with_guesses
 
 
 def step(n, seed=0):
@@ -32,7 +33,9 @@ def problem(kernel, solver, n=30, features=1):
     (x, y), rng = step(n), np.random.default_rng(1)
     net = random_network((2, 4, features), rng)
     scales = Scales(net(x)[0], y, 1.0)
-    search = Search(kernel.with_guesses(scales), (scales.noise(),), Data(x, y, np.zeros(n)), solver)
+    search = Search(
+        with_guesses(kernel, scales), (scales.noise(),), Data(x, y, np.zeros(n)), solver
+    )
     return net, search, rng.uniform(-1, 0, len(search.free))
 
 

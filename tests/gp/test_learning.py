@@ -227,3 +227,14 @@ def test_the_peak_of_nearly_noiseless_data_is_a_peak_for_another_optimiser(seed)
 
     reference = minimize(loss, np.log([2, 1.5, 0.001]), method="Nelder-Mead")
     assert found.log_marginal_likelihood > -reference.fun - 0.05
+
+
+@pytest.mark.parametrize("everywhere", [True, False], ids=["waves", "a burst between stretches"])
+def test_a_long_series_reaches_the_peak_of_a_search_on_all_rows(everywhere, monkeypatch):
+    rng = np.random.default_rng(0)
+    t = np.sort(rng.uniform(0, 1200, 12_000))
+    y = 3 * np.sin(t) * (everywhere | (abs(t - 440) < 25)) + rng.normal(0, 0.3, len(t))
+    found = pf.GP(Matern32()).fit(t, y, progress=False)
+    monkeypatch.setattr("probfc.gp.learning.large.LONG", np.inf)
+    plain = pf.GP(Matern32()).fit(t, y, progress=False)
+    assert found.log_marginal_likelihood > plain.log_marginal_likelihood - 0.05

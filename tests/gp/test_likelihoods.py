@@ -1,4 +1,4 @@
-"""GPs with Student-t, Poisson and Bernoulli likelihoods, against answers found in other ways."""
+"""GPs with likelihoods for outliers, counts and classes, against answers found in other ways."""
 
 import pickle
 from dataclasses import dataclass
@@ -14,13 +14,19 @@ from sklearn.gaussian_process import kernels as sk
 
 import probfc as pf
 from probfc.kernels import RBF, Linear, Matern32, Periodic
-from probfc.likelihoods import Bernoulli, Likelihood, Poisson, StudentT
+from probfc.likelihoods import Bernoulli, Likelihood, NegativeBinomial, Poisson, StudentT
 
 KERNEL = RBF(amplitude=1.3, lengthscale=0.8)
-FIXED = {"t": StudentT(4, 0.3), "poisson": Poisson(), "bernoulli": Bernoulli()}
+FIXED = {
+    "t": StudentT(4, 0.3),
+    "poisson": Poisson(),
+    "bernoulli": Bernoulli(),
+    "nb": NegativeBinomial(0.4),
+}
 SCIPY = {
     "t": lambda y, f: stats.t.logpdf(y, 4, f, 0.3),
     "poisson": lambda y, f: stats.poisson.logpmf(y, np.exp(f)),
+    "nb": lambda y, f: stats.nbinom.logpmf(y, 2.5, 2.5 / (2.5 + np.exp(f))),
     "bernoulli": lambda y, f: stats.bernoulli.logpmf(y, special.expit(f)),
 }
 each_likelihood = pytest.mark.parametrize("name", FIXED)
@@ -63,6 +69,7 @@ def test_densities_and_derivatives(name, f, count):
         ("t", [0.7, -0.2], 0.5),
         ("poisson", [12], 0.01),
         ("poisson", [12, 5], 0.03),
+        ("nb", [12, 5], 0.06),
         ("bernoulli", [1], 0.02),
         ("bernoulli", [1, 0], 0.04),
     ],
@@ -123,11 +130,11 @@ def test_gradient_against_differences(name):
 
     def at(point):
         a, lengthscale, *own = np.exp(point)
-        likelihood = StudentT(*own) if own else FIXED[name]
+        likelihood = type(FIXED[name])(*own)
         kernel = Matern32(amplitude=a, lengthscale=lengthscale)
         return pf.GP(kernel, mean=0.2, likelihood=likelihood).fit(x, y)
 
-    point = np.log([1.3, 0.8, 4, 0.3][: 4 if name == "t" else 2])
+    point = np.log([1.3, 0.8, 4, 0.3][: 2 + len(FIXED[name].learnable)])
     differences = [
         (at(point + h).log_marginal_likelihood - at(point - h).log_marginal_likelihood) / 2e-3
         for h in 1e-3 * np.eye(len(point))
@@ -163,6 +170,44 @@ def test_outliers_do_no_harm(rows, values, unit):
     assert np.abs(d.mean / unit - np.sin(2 * x)).mean() < 0.02
     lower, upper = d.interval(alpha=0.1)
     assert 0.88 < np.mean((lower < unit * clean) & (unit * clean < upper)) < 0.99
+
+
+@pytest.mark.parametrize(("low", "high", "slope"), [(20, 100, 0), (2, 5, 0), (-40, 40, 20)])
+def test_a_fifth_of_the_values_may_be_wild(low, high, slope):
+    (x, y), rng = noisy_sine(100), np.random.default_rng(0)
+    y[rng.choice(100, 20, replace=False)] += rng.uniform(low, high, 20)
+    fitted = pf.GP(RBF(), likelihood=StudentT()).fit(x, y + slope * x)
+    assert np.abs(fitted.latent(x).mean - slope * x - np.sin(2 * x)).mean() < 0.05
+    assert fitted.likelihood.df < 2.5 and fitted.likelihood.scale < 0.15
+    assert pf.GP(KERNEL, likelihood=StudentT(df=4)).fit(x, y).likelihood.df == 4
+
+
+@pytest.mark.parametrize(("size", "dispersion"), [(30, 0.33), (10, 1), (1e6, 0.05), (30, 1e-9)])
+def test_the_dispersion_of_counts_is_learned(size, dispersion):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 200)
+    rate, r = size * np.exp(0.7 * np.sin(x)), 1 / dispersion
+    fitted = pf.GP(RBF(), likelihood=NegativeBinomial()).fit(x, rng.poisson(rng.gamma(r, rate / r)))
+    assert_allclose(fitted.likelihood.dispersion, dispersion, rtol=0.4, atol=0.01)
+    assert np.abs(fitted.predict(x).mean / rate - 1).mean() < 0.3
+
+
+@pytest.mark.parametrize("dispersion", [1e-6, 0.3, 20])
+@pytest.mark.parametrize(("mu", "sigma"), [(-3, 0.3), (2, 0), (2, 0.9), (2, 3), (10, 0.1)])
+def test_predicted_overdispersed_counts_equal_a_fine_sum(mu, sigma, dispersion):
+    z = np.linspace(-9, 9, 8001)[:, None]
+    weights = special.softmax(-(z[:, 0] ** 2) / 2)
+    given_f = stats.nbinom(1 / dispersion, 1 / (1 + dispersion * np.exp(mu + sigma * z)))
+    d = NegativeBinomial(dispersion).predictive(np.array(mu), np.array(sigma))
+    taus = np.array([0.05, 0.5, 0.99])
+    k = d.quantile(taus)
+    assert_allclose(d.cdf(k), weights @ given_f.cdf(k), atol=1e-4)
+    assert (d.cdf(k - 1) < taus).all() and (taus <= d.cdf(k)).all()
+    assert_allclose(d.log_score(k), -np.log(weights @ given_f.pmf(k)), atol=1e-3)
+    assert_allclose(
+        d.mean**2 + d.std**2, weights @ (given_f.var() + given_f.mean() ** 2), rtol=1e-2
+    )
+    assert_allclose(np.mean(d.sample(20_000, rng=0) <= k[1]), d.cdf(k[1]), atol=0.02)
 
 
 def test_a_tall_smooth_peak_is_no_outlier():
@@ -232,7 +277,7 @@ def over_f(function, mu, sigma, around):
 
 @pytest.mark.parametrize("mu, sigma", [(0.5, 0.05), (-3, 0.69), (2, 0.4), (1, 1.1), (-4, 6)])
 def test_predictive_distributions_against_quadrature(mu, sigma):
-    t, counts, classes = (
+    t, counts, classes, _ = (
         each.predictive(np.array([mu]), np.array([sigma]))[0] for each in FIXED.values()
     )
     assert classes.mean == pytest.approx(over_f(special.expit, mu, sigma, 0), rel=1e-6)

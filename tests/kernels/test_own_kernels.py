@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose
 import probfc as pf
 from probfc.kernels import RBF, Custom, Free, Linear, Matern32, Periodic, RationalQuadratic
 from probfc.kernels.formula import Formula
+from probfc.kernels.parameters import Guess
 from probfc.kernels.radial import Radial
+from probfc.kernels.starts import guesses
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -102,6 +104,14 @@ def test_a_formula_learns_what_the_built_in_kernel_does(formula, x_unit, y_unit)
     assert_allclose(ours.log_marginal_likelihood, built_in.log_marginal_likelihood, atol=0.01)
 
 
+def test_a_kernel_of_your_own_may_have_starts_of_its_own():
+    class Started(Cubic):
+        pass
+
+    guesses.register(Started, lambda kernel, scales: {"size": Guess((3.0,), 3.0, 3.0)})
+    assert_allclose(pf.GP(Started(), 0.1).fit([0, 1, 2], [0, 1, 5]).kernel.size, 3)
+
+
 def test_a_period_is_found_and_values_are_attributes():
     def cosine(a, b, amplitude, period, floor=0.0):
         return floor + amplitude**2 * np.cos(2 * np.pi * (a - b) / period)
@@ -136,6 +146,8 @@ def test_learning_stays_where_the_formula_is_a_covariance():
         (lambda: Custom(lambda a, b, c: a * b, c="2"), "c holds text"),
         (lambda: Custom(lambda a, b: a @ b.T)(np.arange(200)), "one value for each row"),
         (lambda: Custom(lambda a, b: a * b)(np.eye(2)), "one value for each row"),
+        (lambda: Custom(lambda a, b: np.linalg.norm(a - b))([1.0]), "one value for each row"),
+        (lambda: Custom(lambda a, b: (a * b).sum(axis=0))(np.eye(2)[:1], np.eye(2)), "one value"),
         (lambda: Custom(lambda a, b: a * b**2)([1, 2, 3]), "no covariance"),
         (lambda: Custom(lambda a, b: a * np.nan)([1, 2]), "function is NaN"),
         (lambda: pf.GP(Custom(lambda a, b: abs(a - b)), 0.1).fit([1, 2], [0, 1]), "not positive"),

@@ -48,16 +48,16 @@ SLIPS = {
 
 
 def _cases() -> list[Inputs]:
-    x, y = np.array([0.0, 1.0, 2.0, 3.5]), np.array([1.0, 2.0, 0.5, -1.0])
+    x, y = np.array([2.0, 0.0, 3.5, 1.0]), np.array([0.5, 1.0, -1.0, 2.0])  # not sorted
     # Not stationary: its prior variance grows with the distance from 0.
     growing = RBF(lengthscale=1.0, amplitude=1.0) + Linear(amplitude=0.8, offset=0.5, origin=0.0)
     return [
-        {"x": x, "y": y, "x_new": np.array(x_new), "kernel": kernel, "noise_std": noise_std}
-        for x_new, kernel, noise_std in (
-            ([0.4, 1.7, 4.0], RBF(lengthscale=0.8, amplitude=1.5), 0.3),
-            ([2.5, -0.5, 0.5, 4.5], Matern32(lengthscale=1.5, amplitude=0.7), 0.5),
-            ([0.0, 1.0, 1.5, 3.0, 5.0], RBF(lengthscale=1.0, amplitude=3.0), 0.2),
-            ([0.5, 2.5, 6.0], growing, 0.4),
+        {"x": x[:n], "y": y[:n], "x_new": np.array(x_new), "kernel": kernel, "noise_std": noise_std}
+        for n, x_new, kernel, noise_std in (
+            (4, [0.4, 1.7, 4.0], RBF(lengthscale=0.8, amplitude=1.5), 0.3),
+            (4, [2.5, -0.5, 0.5, 4.5], Matern32(lengthscale=1.5, amplitude=0.7), 0.5),
+            (3, [0.0, 1.0, 1.5, 3.0, 5.0], RBF(lengthscale=1.0, amplitude=3.0), 0.2),
+            (4, [0.5, 2.5, 6.0], growing, 0.4),
         )
     ]
 
@@ -122,7 +122,10 @@ LEFT_OUT_SLIPS = {
 
 def check_leave_one_out(function: Function) -> None:
     cases = [
-        {"K": case["kernel"](case["x"]) + case["noise_std"] ** 2 * np.eye(4), "y": case["y"]}
+        {
+            "K": case["kernel"](case["x"]) + case["noise_std"] ** 2 * np.eye(len(case["y"])),
+            "y": case["y"],
+        }
         for case in _cases()
     ]
     mistakes = {text: partial(_leave_one_out, slip=slip) for slip, text in LEFT_OUT_SLIPS.items()}

@@ -45,7 +45,7 @@ def check_logistic_laplace(function: Function) -> None:
     x = np.array([0.0, 0.6, 1.5, 2.0, 3.5, 4.0])
     cases = [
         {"K": Matern32(lengthscale=1.5, amplitude=2.0)(x), "y": np.array([1.0, 1, 1, 0, 0, 1])},
-        {"K": Matern12(lengthscale=3.0, amplitude=1.4)(x), "y": np.array([0.0, 0, 0, 0, 1, 0])},
+        {"K": Matern12(lengthscale=3.0, amplitude=1.4)(x[1:]), "y": np.array([0.0, 0, 0, 1, 0])},
     ]
     mistakes = {text: partial(_laplace, slip=slip) for slip, text in LAPLACE_SLIPS.items()}
     hint = "Return the mode of f and the variance there, each with an entry for each outcome."
@@ -79,7 +79,8 @@ EVIDENCE_SLIPS = {
 
 
 def check_step_evidence(function: Function) -> None:
-    t, y = np.arange(6.0), np.array([0.2, -0.4, 0.1, 2.3, 1.8, 2.6])
+    # The times are uneven, so that K differs from its mirror image.
+    t, y = np.array([0, 0.3, 2, 3, 5.5, 6.5]), np.array([0.2, -0.4, 0.1, 2.3, 1.8, 2.6])
     cases = [
         {"K": Matern12(lengthscale=2.0, amplitude=a)(t) + 0.3 * np.eye(6), "y": y, "size_std": size}
         for a, size in ((0.5, 2.0), (1.2, 0.7))

@@ -46,8 +46,9 @@ MISSING_SLIPS = {
 
 
 def check_kalman_likelihood(function: Function) -> None:
-    t, y = np.array([3.0, 3.5, 5.5, 6.0, 9.0, 9.2]), np.array([1.0, 2.0, 0.5, -1.0, 0.3, 1.4])
-    missing = np.where([True, False, True, False, False, False], np.nan, y)
+    t = np.array([3.0, 3.5, 5.5, 6.0, 9.0, 9.2, 10.0, 11.5])
+    y = np.array([1.0, 2.0, 0.5, -1.0, 0.0, 1.4, 0.7, -0.3])  # a 0 is a reading like any other
+    missing = np.where(np.isin(np.arange(8), [0, 2, 3, 7]), np.nan, y)  # first, twice, and last
     for readings, slips, hint in (
         (y, LIKELIHOOD_SLIPS, "Return log p(y), one number. The filter starts from the prior."),
         (missing, MISSING_SLIPS, "It is right on complete data. Here some readings are NaN."),

@@ -102,5 +102,5 @@ def races(data):
         yield likelihood_race(10**4, regular, None)
         yield likelihood_race(10**6, regular, target)
     yield from (prediction_race(n, target) for n, target in [(1600, None), (16_000, 20)])
-    yield from (matern_race(n, target) for n, target in [(3000, 0.5), (30_000, None)])
+    yield from (matern_race(n, target) for n, target in [(3000, 0.5), (30_000, 2)])
     yield from map(learning_race, (10**4, 10**5))

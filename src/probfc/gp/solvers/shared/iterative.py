@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probfc._checks import Array, as_count, as_level, as_seed
+from probfc._checks import Array, Seed, as_count, as_level, as_seed
 from probfc._linalg import column_dots, product
 from probfc.gp.solvers.shared.approximate import Approximate, Approximation
 from probfc.gp.solvers.shared.implicit import ImplicitMatrix
@@ -32,7 +32,7 @@ class Iterative(Approximate):
     iterations: int = 2000
     rank: int | None = None
     probes: int = 16
-    rng: int = 0
+    rng: Seed = 0
 
     likelihood = "estimate"
 
