@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import probfc as pf
-from probfc.forecasters.structural.events import RECURRENCES, Dates
+from probfc.forecasters.structural.calendar import RECURRENCES, Dates
 
 
 def noisy(truth, times, spread=0.04, seed=0):

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from probfc._checks import Array
 from probfc.distributions import Distribution, Support
-from probfc.distributions.quantile_function import LEVELS, QuantileFunction
+from probfc.distributions.quantile_function import LEVELS, PathsLike, QuantileFunction
 from probfc.forecasters.base import Fitted
 from probfc.forecasters.hindsight import origins_of
 from probfc.forecasters.pretrained.network import Network
@@ -56,7 +56,20 @@ class Opinion(NamedTuple):
         edge = np.zeros_like(flat[..., :1])
         on_atom = np.append(flat, edge, axis=-1) | np.append(edge, flat, axis=-1)
         average = np.sort(np.where(on_atom, values, average))
-        return QuantileFunction(average, bounds._replace(upper=np.float64(bounds.upper))).following(own)
+        bounds = Support(*map(np.float64, bounds[:2]), bounds.counts)
+        joined = QuantileFunction(average, bounds).following(own)
+        joined.sampler = WithCovariance(joined.marginals(), own)
+        return joined
+
+
+class WithCovariance(PathsLike):
+    """Those paths, and their covariance if the template knows its own."""
+
+    def cov(self) -> Array:
+        """The template's correlation, times these marginals' standard deviations."""
+        covariance = self.template.cov  # type: ignore[union-attr]
+        factors = self.marginals.std / np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+        return covariance * np.outer(factors, factors)
 
 
 def second_opinions(

@@ -25,12 +25,13 @@ from probfc._linalg import (
 from probfc.forecasters.structural.blocks import balanced, whiten
 from probfc.forecasters.structural.kernels import Kernels, of_changes
 
-PRIOR_STD = 1.35  # of each θ
-SLOPES_STD = 1.5
+PRIOR_STD = 1.7  # of each θ
+SLOPES_STD = 1.2
 BRIEF_STD = 3.0
 REACH = 7.0  # how far θ may go from the prior's centre; further on, K is singular in floats
 ENOUGH = 0.1  # a step that promises less log probability than this is the last
 MOST_STEPS = 12
+TEMPER, LAPLACE = 1.0, 0.4
 WINDOWS, PATTERNS = 8, 3  # the most windows to learn from, and the most with different gaps
 
 
@@ -46,7 +47,7 @@ class Newton:
         self.precision = np.linalg.inv(PRIOR_STD**2 * np.eye(len(slopes)) + np.outer(slopes, slopes))
         size, span = min(size, len(t)), min(len(t), WINDOWS * size)
         count = -(-span // size)
-        self.weight = span / (count * size)  # windows may overlap, but each row counts once
+        self.weight = TEMPER * span / (count * size)  # windows may overlap, but each row counts once
         by_gaps = defaultdict(list)
         for start in np.linspace(len(t) - size, len(t) - span, count).astype(int):
             by_gaps[(t[start : start + size] - t[start]).tobytes()].append(start)
@@ -63,12 +64,13 @@ class Newton:
             gradient, curvature = (self.weight * sum(parts) for parts in zip(*each))
             gradient -= self.precision @ (self.theta - self.centre)
             # Adding |g| to the diagonal keeps steps near 1 or below while the peak is far away.
-            step = np.linalg.solve(curvature + self.precision + np.diag(np.abs(gradient)), gradient)
+            curvature += self.precision
+            step = np.linalg.solve(curvature + np.diag(np.abs(gradient)), gradient)
             before = self.theta
             self.theta = np.clip(before + step, self.centre - REACH, self.centre + REACH)
             if gradient @ (self.theta - before) / 2 < ENOUGH:
                 break
-        return np.exp(2 * self.theta)
+        return np.exp(2 * self.theta + LAPLACE * np.linalg.inv(curvature).diagonal())
 
 
 def derivatives(stack: Array, theta: Array, Z: Array) -> tuple[Array, Array]:

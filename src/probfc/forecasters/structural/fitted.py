@@ -191,7 +191,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
     def _interventions(self) -> dict[str, Array]:
         """The history's rows at which one-off events are more likely than not."""
         gp, t = self._gp, self._gp.rows(self.history, None).t
-        found = [each for each, size in gp.learned.interventions.items() if abs(size) > gp.posterior.usual_error]
+        found = [each for each, size in gp.learned.interventions.items() if abs(size) > 3 * gp.posterior.usual_error]
         spans = [(each.first, each.last) for each in found if not each.lasts]
         aside = np.isin(t, gp.other_regimes)
         for first, last, *_ in [*spans, *gp.closures.stoppages.runs]:

@@ -131,7 +131,10 @@ class Learner:
         term = np.repeat(np.arange(len(odds)), [each.shape[1] for each in columns])
         gram = self.blocks.gram([*columns, self.z[:, None]], self.std)
         gram, Q = gram[:-1, :-1], gram[-1, :-1]
-        v = forward_selection(gram, Q, term, odds, 0 * odds, max(len(self.y) // 5, 1))
+        # An interaction waits for its main effect, unless it is as likely as one.
+        place = {each: j for j, each in enumerate(offered)}
+        parent = [place.get(t.cause, -1) if t.cause != t and offered[t] < 0 else -1 for t in offered]
+        v = forward_selection(gram, Q, term, odds, np.array(parent), 0 * odds, max(len(self.y) // 5, 1))
         for checked in (False, True):
             kept = v[term] > 0
             self.terms = {each: offered[each] for each, chosen in zip(offered, v) if chosen}

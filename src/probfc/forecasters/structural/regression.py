@@ -39,11 +39,12 @@ def covariance_of(gram: Array, variances: Array) -> Array:
 
 
 def forward_selection(
-    gram: Array, Q: Array, term: Array, log_odds: Array, known: Array, most: int
+    gram: Array, Q: Array, term: Array, log_odds: Array, parent: Array, known: Array, most: int
 ) -> Array:
     """Each term's prior variance, or 0 if it stays out. `term` numbers the columns, in order.
 
-    Terms with a `known` variance are in from the start, and at `most` so many others join them.
+    A term has to wait for its `parent`, unless that is −1. Terms with a `known` variance are in
+    from the start, and at `most` so many others join them.
     """
     edges, S = term.searchsorted(np.arange(len(log_odds) + 1)), gram.diagonal().copy()
     own = [slice(*edges[j : j + 2]) for j in range(len(log_odds))]
@@ -55,7 +56,7 @@ def forward_selection(
     steps, done = np.empty(gram.shape), 0
     for _ in range(len(waiting) + most):
         left = np.bincount(term, S)
-        eligible = (variances == 0) & (left > DEPENDENT * at_first)
+        eligible = (variances == 0) & ((parent < 0) | (variances[parent] > 0)) & (left > DEPENDENT * at_first)
         r = np.maximum(np.bincount(term, Q**2) / np.where(eligible, left, np.inf), 1)
         evidence = np.where(r > 1, d * (r - 1 - np.log(r)) / 2 + log_odds, -np.inf)
         j = waiting.pop() if waiting else int(evidence.argmax())

@@ -24,7 +24,7 @@ DEGREES = 6  # of the Student's t that judges each share, so that no one error d
 PERSISTENCE = 30.0  # the steps over which volatility fades
 LARGEST = 25.0  # the most that one shock adds to that average, in variances
 MARGIN = 1.03  # on the standard deviation, for a future unlike the past
-SHORT = 1.0
+SHORT = 2.5
 CYCLES = 8  # from this many on, each hour or weekday has a spread of its own
 
 
