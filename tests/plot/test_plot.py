@@ -179,3 +179,19 @@ def test_a_rank_histogram_matches_outcomes_by_date():
     y = pf.Series([99, 1, 11], ["2025-01-01", "2025-01-02", "2025-01-03"])
     bars = pf.plot.rank_histogram(y, forecast).containers[0]
     assert [bar.get_height() for bar in bars] == [0, 2, 0]
+
+
+def test_holidays_are_named_on_their_component():
+    days = pd.date_range("2024-12-20", periods=14, tz="Europe/Berlin")
+    parts = {n: pf.Forecast(pf.Normal(np.zeros(14), 1), days) for n in ("trend", "holidays")}
+    named = {"2023-12-25": "Last year", "2024-12-25": "$5 day$", "2025-01-01": "New Year"}
+    trend, holidays = pf.plot.components(parts, holidays=named)
+    assert [text.get_text() for text in holidays.texts] == [r"\$5 day\$", "New Year"]
+    assert [text.get_position()[0] for text in holidays.texts] == list(days[[5, 12]])
+    assert not trend.texts
+
+
+def test_totals_by_month_are_drawn_at_their_dates():
+    y = pd.Series(np.arange(31.0), pd.date_range("2024", periods=31))
+    months = pf.Naive().fit(y).forecast(60).paths(9).sum(by="month")
+    np.testing.assert_array_equal(pf.plot.paths(months, n=1).lines[0].get_xdata(), months.time)

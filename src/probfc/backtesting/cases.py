@@ -151,7 +151,7 @@ class Groups:
         seen = ~np.isnan(cases["y"])
         return replace(self, row=np.broadcast_to(self.row, seen.shape)[seen]), select(cases, seen)
 
-    def mean(self, values: Array, weights: Any = 1) -> Array:
+    def mean(self, values: Array, weights: Array | int = 1) -> Array:
         """In each row, the sum of the values that are not NaN over the sum of their weights."""
         known = ~np.isnan(values)
         top = np.bincount(self.row, np.where(known, values, 0), len(self.labels))

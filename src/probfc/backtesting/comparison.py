@@ -1,20 +1,24 @@
 """Several backtests side by side: on the same cases, by a score that all of them have."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from probfc._checks import Array, as_level
 from probfc.backtesting.cases import Cases, Groups, join, mean_scores, score_cases, select, side_of
+from probfc.backtesting.many import Backtests
 from probfc.backtesting.reports import blocks, places, shared_times
 from probfc.backtesting.run import Backtest
 from probfc.distributions import Interval, Quantiles
 from probfc.scoring.significance import diebold_mariano, ratio_interval
+from probfc.series.kinds import Key
 from probfc.series.result_table import Table
 
 
-def compare(runs: Mapping[Any, Any], baseline: Any = None, *, alpha: float | None = None) -> Table:
+def compare(
+    runs: Mapping[Any, Backtest | Backtests], baseline: Key = None, *, alpha: float | None = None
+) -> Table:
     """A row for each run, scored on the cases that all of them have.
 
     The score is the CRPS if all have one; else the WIS, at the levels that all `Quantiles` have;
@@ -111,7 +115,9 @@ def scaled_scores(cases: Cases, baseline: Cases, score: str) -> tuple[Array, Arr
     return a / scale, b / scale
 
 
-def shared_cases(runs: Mapping[Any, Any], alpha: float | None) -> tuple[str, list[Cases]]:
+def shared_cases(
+    runs: Mapping[Any, Backtest | Backtests], alpha: float | None
+) -> tuple[str, list[Cases]]:
     """The name of the score that all runs have, and the cases of each that all have observed."""
     series = _as_series_by_run(runs)
     keys = [key for key in series[0] if all(key in each for each in series)]
@@ -131,7 +137,7 @@ def shared_cases(runs: Mapping[Any, Any], alpha: float | None) -> tuple[str, lis
     return score, [part | {score: np.where(unscored, np.nan, part[score])} for part in parts]
 
 
-def _as_series_by_run(runs: Mapping[Any, Any]) -> list[Mapping[Any, Backtest]]:
+def _as_series_by_run(runs: Mapping[Any, Backtest | Backtests]) -> Sequence[Mapping[Any, Backtest]]:
     if not isinstance(runs, Mapping) or not runs:
         raise TypeError(f"runs must be a dict from names to backtests, got {runs!r}")
     series = [run if isinstance(run, Mapping) else {None: run} for run in runs.values()]

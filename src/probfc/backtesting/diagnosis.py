@@ -73,7 +73,10 @@ class Diagnosis:
 
 
 def diagnose(
-    run: Backtest | Backtests, baseline: Any = None, *, alpha: float | None = None
+    run: Backtest | Backtests,
+    baseline: Backtest | Backtests | None = None,
+    *,
+    alpha: float | None = None,
 ) -> Diagnosis:
     """Check a backtest's calibration, coverage, errors and skill. `pf.plot.diagnosis` draws it.
 
@@ -202,7 +205,9 @@ def _correlation_at(lag: int, error: Array, cases: Cases, level: float) -> tuple
     return product.mean(), -ndtri(level / 2) * math.sqrt(variance)
 
 
-def _skill(run: Any, baseline: Any, alpha: float | None) -> dict[str, Any] | None:
+def _skill(
+    run: Backtest | Backtests, baseline: Backtest | Backtests | None, alpha: float | None
+) -> dict[str, Any] | None:
     """The skill against the baseline that is hardest to beat: overall, and at each horizon."""
     found: list[dict[str, Any]] = []
     for name, other in _baselines(run) if baseline is None else [("the baseline", baseline)]:

@@ -13,6 +13,7 @@ from probfc.backtesting.run import Backtest
 from probfc.distributions import Point, Quantiles
 from probfc.series import Series
 from probfc.series.clock import read_times
+from probfc.series.kinds import Key
 from probfc.series.panel import group_rows, id_columns
 from probfc.series.tables import require_columns
 
@@ -23,13 +24,13 @@ BOUND = re.compile(r"(.+)-(lo|hi)-([\d.]+)")  # such as AutoETS-lo-90
 def from_frame(
     frame: Any,
     *,
-    time: Any = "ds",
-    observed: Any = "y",
+    time: Key = "ds",
+    observed: Key = "y",
     predicted: Any = None,
     tau: Any = None,
-    horizon: Any = None,
+    horizon: Key = None,
     id: Any = None,
-) -> Backtest | Backtests | dict[Any, Backtest | Backtests]:
+) -> Backtest | Backtests | dict[Key, Backtest | Backtests]:
     """Read forecasts made elsewhere from a long table, to score and compare them.
 
     The table of statsforecast's `cross_validation` needs no other argument. A forecast that the
@@ -77,7 +78,7 @@ def from_frame(
     series = {None: np.arange(len(y))} if id is None else group_rows(frame, id)
     places = _places(frame, time, horizon, series)
 
-    def read(model: Any) -> Backtest | Backtests:
+    def read(model: Key) -> Backtest | Backtests:
         levels, values = _quantiles(frame, model, tau)
         runs = {
             key: _lay_out(*places[key], levels[rows], values[rows], y[rows])
@@ -93,7 +94,7 @@ def from_frame(
     return {name: read(name) for name in others if not BOUND.fullmatch(str(name))}
 
 
-def _quantiles(frame: Any, model: Any, tau: Any) -> tuple[Array, Array]:
+def _quantiles(frame: Any, model: Key, tau: Any) -> tuple[Array, Array]:
     """The levels and values in each row, shaped (rows, quantiles). A point has the level 0."""
     columns = {0.0: model}
     if tau is None:
@@ -108,8 +109,8 @@ def _quantiles(frame: Any, model: Any, tau: Any) -> tuple[Array, Array]:
 
 
 def _places(
-    frame: Any, time: Any, horizon: Any, series: dict[Any, Array]
-) -> dict[Any, tuple[Series, Array, Array]]:
+    frame: Any, time: Key, horizon: Key, series: dict[Any, Array]
+) -> dict[Key, tuple[Series, Array, Array]]:
     """For each series: a grid of times, and the position on it and steps ahead of each row."""
     ticks, clock = read_times(frame[time], f"column {time!r}")
 

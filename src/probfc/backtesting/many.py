@@ -1,7 +1,6 @@
 """The backtests of many series, read together."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from probfc.backtesting.run import Backtest
 from probfc.conformal import Method
 from probfc.conformal.horizons import require_method
 from probfc.forecasters.panel.runner import Results, Runner, sort_out
+from probfc.series.kinds import Key
 
 
 class Backtests(Results[Backtest], Reports):
@@ -32,7 +32,7 @@ class Backtests(Results[Backtest], Reports):
     array([1., 1.])
     """
 
-    def pit(self, rng: Seed = 0) -> dict[object, Array]:
+    def pit(self, rng: Seed = 0) -> dict[Key, Array]:
         """Where each outcome fell in its forecast.
 
         Parameters
@@ -54,7 +54,7 @@ class Backtests(Results[Backtest], Reports):
         generator = as_generator(rng)
         return {key: run.pit(generator) for key, run in self.items()}
 
-    def only(self, keys: Iterable[Any]) -> "Backtests":
+    def only(self, keys: Iterable[Key]) -> "Backtests":
         """The backtests of some series, such as a hierarchy's parts without its totals.
 
         Parameters

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,12 +17,13 @@ from probfc.conformal import Method
 from probfc.conformal.bands import Band, usual_score
 from probfc.conformal.horizons import feedback_delays, replay_horizons, require_method
 from probfc.distributions import Distribution, Paths, Point, stack
-from probfc.distributions.base import as_distribution
+from probfc.distributions.base import ForecastLike, as_distribution
 from probfc.forecasters import Forecast
 from probfc.origins import Schedule, Splits
 from probfc.series import Series, as_series
 from probfc.series.clock import Clock, read_times
 from probfc.series.core import carries_times
+from probfc.series.kinds import SeriesLike
 from probfc.series.tables import column_names, split_time, to_frame
 
 if TYPE_CHECKING:
@@ -77,8 +78,14 @@ class Backtest(Reports):
     _splits: Splits | None = None  # where the series was cut, so that a baseline can follow
     _lengths: Array | None = None  # the columns that each origin fills; the rest repeat its last
 
-    def __init__(self, y: ArrayLike, forecasts: Any, time: Any = None, step: int = 1) -> None:
-        if time is None and _can_be_matched(y, forecasts):
+    def __init__(
+        self,
+        y: SeriesLike,
+        forecasts: ForecastLike | Sequence[ForecastLike] | ArrayLike,
+        time: ArrayLike | None = None,
+        step: int = 1,
+    ) -> None:
+        if time is None and _can_be_matched(forecasts, y):
             vars(self).update(vars(self._of_issued(as_series(y), forecasts)))
             return
         if time is None:
@@ -361,13 +368,13 @@ class Backtest(Reports):
         given = _per_case(np.asarray(by), self.y.shape, "by")
         return Groups("group", *np.unique(given.ravel(), return_inverse=True))
 
-    def _with(self, **changes: Any) -> Self:
+    def _with(self, **changes: object) -> Self:
         run = copy.copy(self)
         vars(run).update(changes)
         return run
 
 
-def _can_be_matched(y: Any, forecasts: Any) -> bool:
+def _can_be_matched(forecasts: Any, y: SeriesLike) -> TypeGuard[Sequence[Forecast]]:
     """Whether `y` is one series with times, and `forecasts` a list that knows its own."""
     listed = isinstance(forecasts, list | tuple) and {*map(type, forecasts)} == {Forecast}
     if not (listed and carries_times(y) and all(each._future.has_times for each in forecasts)):

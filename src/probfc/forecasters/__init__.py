@@ -12,10 +12,11 @@ from probfc.forecasters.simple.baselines import Climatology, Drift, Naive, Seaso
 from probfc.forecasters.simple.enbpi import EnbPI
 from probfc.forecasters.simple.external import External
 from probfc.forecasters.simple.on_lags import OnLags
-from probfc.forecasters.simple.on_time import OnTime
+from probfc.forecasters.simple.on_time import FittedOnTime, OnTime
 from probfc.forecasters.structural import StructuralGP
-from probfc.forecasters.wrappers.combined import Combined
-from probfc.forecasters.wrappers.conformalized import Conformalized
+from probfc.forecasters.wrappers.base import FittedWrapper
+from probfc.forecasters.wrappers.combined import Combined, FittedCombined
+from probfc.forecasters.wrappers.conformalized import Conformalized, FittedConformalized
 from probfc.forecasters.wrappers.pooled import Pooled
 from probfc.forecasters.wrappers.transformed import Transformed
 
@@ -27,8 +28,12 @@ __all__ = [
     "EnbPI",
     "External",
     "Fitted",
+    "FittedCombined",
+    "FittedConformalized",
+    "FittedOnTime",
     "FittedPanel",
     "FittedPretrained",
+    "FittedWrapper",
     "Forecast",
     "Forecaster",
     "Forecasts",

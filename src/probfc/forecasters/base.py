@@ -40,7 +40,10 @@ from probfc.series.tables import is_panel
 Learned: TypeAlias = "tuple[Forecaster, dict[Key, Fitted]]"
 
 
-class PanelForecaster:
+Fit = TypeVar("Fit", bound="Fitted", covariant=True)  # the class of a fit to one series
+
+
+class PanelForecaster(Generic[Fit]):
     """A description of how to forecast a panel. Fitting leaves it unchanged."""
 
     @property
@@ -67,7 +70,7 @@ class PanelForecaster:
         *,
         season: Season = ...,
         progress: bool = ...,
-    ) -> Fitted: ...
+    ) -> Fit: ...
     def fit(
         self,
         series: SeriesLike | PanelLike,
@@ -124,7 +127,7 @@ class PanelForecaster:
         return data
 
 
-class Forecaster(PanelForecaster):
+class Forecaster(PanelForecaster[Fit]):
     """A description of how to forecast a series, and so each series of a panel."""
 
     @property

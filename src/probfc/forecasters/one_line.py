@@ -14,6 +14,7 @@ from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural import StructuralGP
 from probfc.forecasters.support import SupportLike
 from probfc.forecasters.wrappers.pooled import Pooled
+from probfc.series import as_series
 from probfc.series.kinds import Horizon, PanelLike, Season, SeriesLike, TableLike
 from probfc.series.tables import is_panel
 
@@ -111,7 +112,7 @@ def forecast(
     default = StructuralGP(**options)
     chosen = as_panel_forecaster(default if model is None else model, "model")
     if not is_panel(y):
-        return chosen.fit(y, exog, season=season).forecast(horizon)
+        return chosen.fit(as_series(y, season), exog).forecast(horizon)
 
     data, runner = PanelData.read(y, exog, errors, season), Runner(executor, errors, progress)
     if model is None and sum(map(long_enough, data.histories.values())) >= FEWEST_TO_POOL:

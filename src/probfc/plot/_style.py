@@ -17,24 +17,24 @@ MARKERS = "os^Dv"
 INK, GREY = "#222222", "#999999"
 
 
-def line_style(i: int) -> dict[str, Any]:
+def line_style(i: int) -> dict[str, object]:
     """The colour and dash of the i-th line."""
     return {"color": COLORS[i % len(COLORS)], "linestyle": DASHES[i % len(DASHES)]}
 
 
-def marked_style(i: int) -> dict[str, Any]:
+def marked_style(i: int) -> dict[str, object]:
     """The same, with a marker at each point."""
     return line_style(i) | {"marker": MARKERS[i % len(MARKERS)], "markersize": 4}
 
 
-def new_axes(rows: int = 1, size: tuple[float, float] = (8, 3.6)) -> Any:
+def new_axes(rows: int = 1, size: tuple[float, float] = (8, 3.6)) -> Axes:
     """The axes of a new figure."""
     import matplotlib.pyplot as plt
 
     return plt.subplots(rows, figsize=size, sharex=True, layout="constrained")[1]
 
 
-def plain(text: Any) -> str:
+def plain(text: object) -> str:
     """A user's text, such that matplotlib neither reads it as maths nor hides it from a legend."""
     text = str(text).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
@@ -53,7 +53,7 @@ def named(things: Any, default: str) -> dict[str, Any]:
     return {plain(name): thing for name, thing in things.items()}
 
 
-def is_panel(results: Any) -> bool:
+def is_panel(results: object) -> bool:
     """Whether these are the results of a panel's series, and not a dict of models by name."""
     return isinstance(results, Mapping) and hasattr(results, "failures")
 
@@ -89,7 +89,7 @@ def _pandas_frequency(ax: Axes) -> Any:
     return next((each.freq for each in sharing if getattr(each, "freq", None)), None)
 
 
-def mark_times(ax: Axes, time: Any) -> None:
+def mark_times(ax: Axes, time: Array) -> None:
     """Tick dates briefly and on their own zone's clock, and whole numbers at whole numbers."""
     from matplotlib import dates, ticker
 

@@ -1,5 +1,6 @@
 """Pictures of backtests. Each takes one run, or a dict of runs by name."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,11 @@ from probfc.plot._style import (
 
 LONGEST_WINDOW = 100  # origins
 
+Runs = Reports | Mapping[Any, Reports]  # a backtest, a panel's, or several by name
+
 
 def coverage_over_time(
-    runs: Any,
+    runs: Runs,
     *,
     alpha: float | None = None,
     window: int | None = None,
@@ -76,7 +79,7 @@ def coverage_over_time(
     return finish(ax, "time", f"coverage, last {window} origins")
 
 
-def coverage_by_horizon(runs: Any, *, alpha: float | None = None, ax: Axes = None) -> Axes:
+def coverage_by_horizon(runs: Runs, *, alpha: float | None = None, ax: Axes = None) -> Axes:
     """Coverage at each step ahead.
 
     Parameters
@@ -175,6 +178,6 @@ def _hits_by_origin(run: Reports, alpha: float | None, horizon: int | None) -> t
     return time, np.bincount(row, cases["miss"] == 0), np.bincount(row, cases["miss"] >= 0)
 
 
-def _draw_nominal(ax: Axes, runs: dict[str, Any], alpha: float | None) -> None:
+def _draw_nominal(ax: Axes, runs: dict[str, Reports], alpha: float | None) -> None:
     for level in {1 - (alpha or run.alpha) for run in runs.values()}:
         ax.axhline(level, color=GREY, linewidth=1, zorder=1, label=f"nominal {percent(level)}")

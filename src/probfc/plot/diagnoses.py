@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from probfc.backtesting import Backtest, Backtests
 from probfc.backtesting.diagnosis import diagnose
 from probfc.plot._style import COLORS, GREY, INK, Axes, finish, mark_times, marked_style, plain
 from probfc.plot.backtests import coverage_by_horizon, coverage_over_time
@@ -14,7 +15,12 @@ LAYOUT = [["text"] * 3, ["calibration", "horizon", "errors"], ["time", "time", "
 VERDICT_COLORS = {True: COLORS[0], False: COLORS[1], None: "#666666"}
 
 
-def diagnosis(run: Any, baseline: Any = None, *, alpha: float | None = None) -> dict[str, Axes]:
+def diagnosis(
+    run: Backtest | Backtests,
+    baseline: Backtest | Backtests | None = None,
+    *,
+    alpha: float | None = None,
+) -> dict[str, Axes]:
     """A backtest's calibration, coverage, errors and skill, under the sentences of `pf.diagnose`.
 
     Parameters

@@ -1,29 +1,35 @@
 """Pictures of a forecast: its bands, some of its futures, and its parts."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from probfc._checks import Array, Seed, as_generator, as_vector
-from probfc.distributions import Distribution
-from probfc.distributions.base import as_distribution
+from probfc.distributions import Distribution, Paths
+from probfc.distributions.base import ForecastLike, as_distribution
 from probfc.distributions.batch import own_entry
+from probfc.forecasters import Forecast
+from probfc.forecasters.structural.holidays import HolidayMap, holidays_around
 from probfc.plot._bands import draw_bands
-from probfc.plot._style import COLORS, INK, Axes, finish, mark_times, new_axes, place, plain
+from probfc.plot._style import COLORS, GREY, INK, Axes, finish, mark_times, new_axes, place, plain
 from probfc.series import Series, as_series
+from probfc.series.kinds import PanelLike, SeriesLike
 
 MOST_SERIES = 12  # of a panel that one figure shows
 
+Drawn = ForecastLike | Mapping[Any, ForecastLike]
+Data = SeriesLike | PanelLike | None  # or a pair (x, y)
+
 
 def fan(
-    forecast: Any,
-    history: Any = None,
+    forecast: Drawn,
+    history: Data = None,
     *,
-    outcomes: Any = None,
-    x: Any = None,
+    outcomes: Data = None,
+    x: ArrayLike | None = None,
     alpha: ArrayLike | None = None,
     label: str | None = None,
     color: str = COLORS[0],
@@ -73,12 +79,12 @@ def fan(
 
 
 def paths(
-    forecast: Any,
-    history: Any = None,
+    forecast: Drawn,
+    history: Data = None,
     *,
     n: int = 20,
-    outcomes: Any = None,
-    x: Any = None,
+    outcomes: Data = None,
+    x: ArrayLike | None = None,
     rng: Seed = 0,
     color: str = COLORS[0],
     ax: Axes = None,
@@ -130,7 +136,14 @@ def paths(
     return finish(ax, *labels)
 
 
-def components(parts: Any, *, x: Any = None, alpha: ArrayLike = 0.05, ax: Any = None) -> Any:
+def components(
+    parts: Mapping[Any, ForecastLike] | Sequence[ForecastLike],
+    *,
+    x: ArrayLike | None = None,
+    alpha: ArrayLike = 0.05,
+    holidays: HolidayMap | None = None,
+    ax: Axes = None,
+) -> Axes:
     """The summands of a model, one above the other and each on its own scale.
 
     Parameters
@@ -141,6 +154,8 @@ def components(parts: Any, *, x: Any = None, alpha: ArrayLike = 0.05, ax: Any = 
         Where each case belongs. Left out: the forecast's times, or its steps.
     alpha : float or list of float
         One band for each.
+    holidays : mapping from date to name, optional
+        Each is named at its latest date, on the part "holidays" or else on the first.
     ax : Axes or list of Axes, optional
         One for each part, or a single one, which is then cut into strips.
 
@@ -171,6 +186,8 @@ def components(parts: Any, *, x: Any = None, alpha: ArrayLike = 0.05, ax: Any = 
     for strip, (name, part) in zip(strips, parts.items()):
         d, time, _, (xlabel, _) = _lay_out(part, None, x)
         draw_bands(strip, d, time, alpha, COLORS[0], "")
+        if holidays is not None and name == ("holidays" if "holidays" in parts else [*parts][0]):
+            _name_holidays(strip, holidays, time)
         # Parts that stand side by side need their own x labels; in a column the last one does.
         above = strip is not strips[-1] and strip.get_position().y0 > strips[-1].get_position().y0
         strip.tick_params(labelbottom=not above)
@@ -179,7 +196,23 @@ def components(parts: Any, *, x: Any = None, alpha: ArrayLike = 0.05, ax: Any = 
     return ax
 
 
-def _each_series(draw: Callable[..., Axes], forecasts: Any, ax: Any, **given: Any) -> Any:
+def _name_holidays(ax: Axes, holidays: HolidayMap, time: Array) -> None:
+    day = Series.blank(time).local_time.astype("datetime64[D]").view(np.int64)
+    order = np.argsort(day, kind="stable")
+    latest = {n: d for d, n in zip(*holidays_around(holidays, day)) if day.min() <= d <= day.max()}
+    names: dict[int, list[str]] = {}
+    for name, date in latest.items():
+        names.setdefault(order[day[order].searchsorted(date)], []).append(plain(name))
+    style = {"rotation": 90, "ha": "right", "va": "top", "fontsize": "x-small", "clip_on": True}
+    for row, own in names.items():
+        at = place(ax, time)[row]
+        ax.axvline(at, color=GREY, linewidth=0.6)
+        ax.text(at, 0.98, "\n".join(own), transform=ax.get_xaxis_transform(), **style)
+
+
+def _each_series(
+    draw: Callable[..., Axes], forecasts: Mapping[Any, ForecastLike], ax: Axes, **given: object
+) -> Axes:
     """The first series of a panel, each on axes of its own."""
     if not forecasts:
         raise ValueError("there is nothing to draw: forecast holds no series")
@@ -204,7 +237,7 @@ def _each_series(draw: Callable[..., Axes], forecasts: Any, ax: Any, **given: An
 
 
 def _lay_out(
-    forecast: Any, history: Any, x: Any
+    forecast: Drawn, history: Data, x: ArrayLike | None
 ) -> tuple[Distribution, Array, Any, tuple[str, str]]:
     """The distribution, the place of each case, the history, and the labels of the axes."""
     d = as_distribution(forecast)
@@ -216,7 +249,7 @@ def _lay_out(
     if x is not None:
         time = Series.blank(x, "x").time
         xlabel = _name(x, "time" if time.dtype.kind in "MO" else "x")
-    elif hasattr(forecast, "time"):
+    elif isinstance(forecast, Forecast | Paths) and forecast.time is not None:
         time, xlabel = forecast.time, "time"
         # A bare array, such as y[-50:], has no times of its own: it leads up to the forecast.
         if (
@@ -235,7 +268,7 @@ def _lay_out(
     return d, time, past, (xlabel, ylabel)
 
 
-def _as_series(data: Any, name: str) -> Series:
+def _as_series(data: Data, name: str) -> Series:
     """`as_series`, whose refusal names our argument and not only its own."""
     try:
         return as_series(data)
@@ -243,7 +276,7 @@ def _as_series(data: Any, name: str) -> Series:
         raise type(error)(f"{name} cannot be drawn: {error}") from None
 
 
-def _name(column: Any, default: str) -> str:
+def _name(column: object, default: str) -> str:
     name = getattr(column, "name", None)
     return plain(name) if isinstance(name, str) and name else default
 
@@ -252,7 +285,7 @@ def _is_pair(data: Any) -> bool:
     return isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) > 0
 
 
-def _draw_data(ax: Axes, past: Any, outcomes: Any, time: Array, in_time: bool) -> None:
+def _draw_data(ax: Axes, past: Any, outcomes: Data, time: Array, in_time: bool) -> None:
     dots = {"linestyle": "none", "markersize": 3, "zorder": 3}
     if isinstance(past, Series):
         times, values = _placed(ax, past.time, past.values, time, "history")

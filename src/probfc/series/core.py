@@ -4,11 +4,11 @@ Times are worked out only when asked for, and a slice shares its parent's read-o
 handing a model the past at each of thousands of origins costs next to nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,8 +78,8 @@ class Series:
         values: Any,
         time: Any = None,
         *,
-        step: Any = None,
-        season: Any = None,
+        step: str | float | timedelta | None = None,
+        season: float | Sequence[float] | None = None,
         fill: float | None = None,
     ) -> None:
         if isinstance(values, Series) and time is None:
@@ -453,7 +453,7 @@ class Series:
             held = self.ticks.take(row, mode="clip") == ticks
         return np.where(held, self.values.take(row.astype(int), mode="clip"), np.nan)
 
-    def with_values(self, values: Any) -> "Series":
+    def with_values(self, values: ArrayLike) -> "Series":
         """Other values at the same times.
 
         Parameters
@@ -499,7 +499,11 @@ class Series:
     def __iter__(self) -> Iterator[float]:
         return iter(self.values.tolist())
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: int) -> float: ...
+    @overload
+    def __getitem__(self, key: slice | Array | list[int]) -> "Series": ...
+    def __getitem__(self, key: Any) -> "float | Series":
         first = (key.start or key.stop) if isinstance(key, slice) else key
         if isinstance(first, TIMES):
             raise TypeError(
@@ -531,7 +535,7 @@ class Series:
         return f"Series({', '.join(facts)})"
 
 
-def as_series(data: Any, season: Any = None) -> Series:
+def as_series(data: Any, season: float | Sequence[float] | None = None) -> Series:
     """Any series as a `Series`.
 
     Parameters

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from probfc._run import require_memory
 from probfc.series.clock import read_times
 from probfc.series.core import Series, place
 from probfc.series.exog import blank_rows, read_regressors, read_ticks
+from probfc.series.kinds import Key, PanelLike, Season
 from probfc.series.layout import Layout, sort_order
 from probfc.series.reading import Source
 from probfc.series.sharing import lay_out_together
 from probfc.series.tables import empty_rows, factorize, require_columns, take
 
 
-class Panel(dict[Any, Series]):
+class Panel(dict[Key, Series]):
     """A dict of Series that remembers the table that it was read from. `panel` makes one.
 
     Attributes
@@ -38,13 +40,13 @@ class Panel(dict[Any, Series]):
     (['a', 'b'], 'shop')
     """
 
-    failures: dict[Any, Exception]
-    id: Any
-    time: Any
-    value: Any
+    failures: dict[Key, Exception]
+    id: Key | list[Key]
+    time: Key
+    value: Key
     fill: float | None
 
-    def totals(self, by: Any = ()) -> dict[str, list[Any]]:
+    def totals(self, by: Any = ()) -> dict[str, list[Key]]:
         """The series that make up each total, for `Reconciled`.
 
         Parameters
@@ -72,9 +74,9 @@ class Panel(dict[Any, Series]):
             columns = list(grouping) if isinstance(grouping, list | tuple) else [grouping]
             if not columns or any(column not in ids for column in columns):
                 raise ValueError(f"by holds {grouping!r}, but the panel's id columns are {ids}")
-            groups: dict[str, list[Any]] = {}
+            groups: dict[str, list[Key]] = {}
             for key in keys:
-                labels = dict(zip(ids, key if isinstance(self.id, list) else [key]))
+                labels = dict(zip(ids, key if isinstance(key, tuple) and ids is self.id else [key]))
                 name = ", ".join(f"{column}={labels[column]}" for column in columns)
                 groups.setdefault(name, []).append(key)
             totals |= groups
@@ -126,11 +128,11 @@ class Panel(dict[Any, Series]):
 def panel(
     frame: Any,
     *,
-    id: Any,
-    time: Any,
-    value: Any,
-    step: Any = None,
-    season: Any = None,
+    id: Key | list[Key],
+    time: Key,
+    value: Key,
+    step: str | float | timedelta | None = None,
+    season: Season = None,
     fill: float | None = None,
     errors: str = "raise",
 ) -> Panel:
@@ -197,7 +199,7 @@ def panel(
     return result
 
 
-def with_absent(new: Mapping[Any, Any], histories: Mapping[Any, Series]) -> Mapping[Any, Any]:
+def with_absent(new: PanelLike, histories: Mapping[Key, Series]) -> PanelLike:
     """A panel's `new` rows. If they were read with `fill`, so are the series that have no row."""
     if not isinstance(new, Panel) or new.fill is None or not new:
         return new
@@ -209,7 +211,7 @@ def with_absent(new: Mapping[Any, Any], histories: Mapping[Any, Series]) -> Mapp
     return whole
 
 
-def _with_index_as_columns(frame: Any, wanted: Sequence[Any]) -> Any:
+def _with_index_as_columns(frame: Any, wanted: Sequence[Key]) -> Any:
     """A pandas frame may keep its ids and times in its index."""
     if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
         return frame
@@ -224,12 +226,12 @@ def collects(errors: str) -> bool:
     return errors == "collect"
 
 
-def id_columns(id: Any) -> list[Any]:
+def id_columns(id: Key | list[Key]) -> list[Key]:
     """The names of the columns that tell series apart."""
     return id if isinstance(id, list) else [id]
 
 
-def group_rows(frame: Any, id: Any, keep: Array | None = None) -> dict[Any, Array]:
+def group_rows(frame: Any, id: Key | list[Key], keep: Array | None = None) -> dict[Key, Array]:
     """The positions of each id's rows, among those to `keep`, in order of first appearance."""
     codes, labels = zip(*(_ids(frame[name], name, keep) for name in id_columns(id)))
     rows = np.lexsort(codes)
@@ -242,7 +244,7 @@ def group_rows(frame: Any, id: Any, keep: Array | None = None) -> dict[Any, Arra
     return dict(zip(zip(*keys) if isinstance(id, list) else keys[0], groups))
 
 
-def _ids(column: Any, name: Any, keep: Array | None) -> tuple[Array, list[Any]]:
+def _ids(column: Any, name: Key, keep: Array | None) -> tuple[Array, list[Key]]:
     codes, labels = factorize(column if keep is None else take(column, keep))
     if codes.min() < 0:
         raise ValueError(f"column {name!r} is missing at position {codes.argmin()}; give it an id")

@@ -3,12 +3,15 @@
 import html
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from probfc._checks import Array
 from probfc.series.tables import to_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SHOWN = 60  # a longer table shows only its first and last rows
 SHARES = (  # columns without units, shown to three decimals
@@ -51,7 +54,7 @@ class Table:
     def __len__(self) -> int:
         return len(self[next(iter(self))])
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pd.DataFrame":
         """The table as a pandas frame.
 
         Returns
@@ -88,7 +91,7 @@ class Table:
             rows.insert(10, ["..."] * len(self.columns))
         return [list(self), *rows]
 
-    def _text(self, name: str, value: Any) -> str:
+    def _text(self, name: str, value: object) -> str:
         if name == self.index or not isinstance(value, float):
             return str(value)
         if name in SHARES:  # NaN is a test that was not made, as of the baseline against itself

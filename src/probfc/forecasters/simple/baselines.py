@@ -22,7 +22,7 @@ from probfc.series import Exog, Series
 
 
 @dataclass(frozen=True)
-class Baseline(Forecaster):
+class Baseline(Forecaster[Fitted]):
     """A rule that makes `members` paths from the last `window` steps."""
 
     _: KW_ONLY

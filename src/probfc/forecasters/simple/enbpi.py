@@ -35,12 +35,13 @@ from probfc.forecasters.simple.lags import (
     training_rows,
 )
 from probfc.regression import fit_regressor
+from probfc.regression.estimator import Predictor
 from probfc.scoring._cases import as_side
 from probfc.series import Exog, Series
 
 
 @dataclass(frozen=True)
-class EnbPI(Forecaster):
+class EnbPI(Forecaster[Fitted]):
     """A bagged lag model with intervals from its out-of-bag errors.
 
     Coverage is approximate: it nears 1 - alpha on long series if the errors are stationary and
@@ -129,7 +130,7 @@ def block_bootstrap(rows: int, block: int, members: int, rng: np.random.Generato
 class FittedEnbPI(Fitted[EnbPI]):
     """A fitted `EnbPI`. `bags[m]` holds the times on which `members[m]` was trained."""
 
-    members: tuple[Any, ...] = field(repr=False)
+    members: tuple[Predictor, ...] = field(repr=False)
     bags: tuple[Array, ...] = field(repr=False)
 
     def _update(self, history: Series, exog: Exog | None) -> Self:
@@ -166,7 +167,7 @@ class FittedEnbPI(Fitted[EnbPI]):
         return total / voters
 
 
-def _from_every_origin(member: Any, past: Array, sources: Array, extra: Array) -> Array:
+def _from_every_origin(member: Predictor, past: Array, sources: Array, extra: Array) -> Array:
     """Entry (h, t) is the member's forecast of row t made h + 1 steps before it, or NaN.
 
     The lags of row t are the rows `sources[t]`, and its other inputs are `extra[t]`.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, as_array, as_flag, as_levels, check_fields
+from probfc._checks import as_array, as_flag, as_levels, check_fields
 from probfc._run import require_memory
 from probfc.distributions import Quantiles
 from probfc.distributions.quantile_function import LEVELS, QuantileFunction
@@ -21,7 +21,7 @@ PERCENTILES = tuple(LEVELS[(LEVELS >= 0.01) & (LEVELS <= 0.99)].tolist())
 
 
 @dataclass(frozen=True)
-class External(Forecaster):
+class External(Forecaster[Fitted]):
     """A model from another library, to backtest, combine, pool or reconcile as any forecaster.
 
     Its quantiles become a whole distribution with normal tails. In its paths a shock lasts as long
@@ -103,7 +103,7 @@ class FittedExternal(Fitted[External]):
 
 
 def _frame(series: Series, exog: Exog | None) -> "pd.DataFrame":
-    """The series beside its regressors. Text is categorical, with the same categories throughout."""
+    """The series beside its regressors. Text is categorical, in the same categories throughout."""
     import pandas as pd
 
     frame = series.to_frame()

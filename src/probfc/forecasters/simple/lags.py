@@ -32,7 +32,7 @@ def as_lags(lags: Any, name: str) -> Lags:
     return listed
 
 
-def lagged_rows(series: Series, rows: Array, lags: Lags, step: Any = 1) -> Array:
+def lagged_rows(series: Series, rows: Array, lags: Lags, step: int | Array = 1) -> Array:
     """Where each lag of each of `rows` lies, when they are predicted `step` steps ahead.
 
     >>> lagged_rows(Series([5, 6, 7]), np.array([2, 3]), (1, 2))

@@ -43,6 +43,7 @@ from probfc.forecasters.simple.lags import (
 )
 from probfc.forecasters.simple.shared_lags import SharedLags
 from probfc.regression import fit_regressor
+from probfc.regression.estimator import Predictor
 from probfc.series import Exog, Series
 
 Training = Sequence[tuple[Series, Exog | None]]  # one series, or all those of a panel
@@ -50,7 +51,7 @@ FEWEST_ERRORS = 10  # a series with fewer of its own draws from those of the pan
 
 
 @dataclass(frozen=True)
-class OnLags(Forecaster):
+class OnLags(Forecaster[Fitted]):
     """Regress each value on earlier ones, followed by the columns of `exog` at its own time.
 
     Parameters
@@ -129,7 +130,7 @@ class OnLags(Forecaster):
         errors = y - judge.predict(x).mean
         return Recursive(self, *first, regressors, errors, judge if self.shared else None)
 
-    def _fit_step(self, training: Training, step: int) -> Any:
+    def _fit_step(self, training: Training, step: int) -> Predictor:
         tables = [training_rows(*each, self.lags, step) for each in training]
         return fit_regressor(self.regressor, *_stacked(tables))
 
@@ -148,7 +149,7 @@ def _stacked(tables: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
 class FittedOnLags(Fitted[OnLags]):
     """A fitted `OnLags`. `regressors[h - 1]` looks h steps ahead."""
 
-    regressors: tuple[Any, ...]
+    regressors: tuple[Predictor, ...]
 
     def _for(self, history: Series, exog: Exog | None) -> Self:
         """The same regressors, to forecast another series."""
@@ -159,7 +160,7 @@ class FittedOnLags(Fitted[OnLags]):
         regressors = (moved._condition(each, h) for h, each in enumerate(self.regressors, start=1))
         return replace(moved, regressors=tuple(regressors))
 
-    def _condition(self, regressor: Any, step: int) -> Any:
+    def _condition(self, regressor: Predictor, step: int) -> Predictor:
         if self.model.shared or not hasattr(regressor, "condition"):
             return regressor
         return regressor.condition(*training_rows(self.history, self.exog, self.model.lags, step))
@@ -170,7 +171,7 @@ class Further:
     """Models past the horizon, fitted when first needed, and kept through every update."""
 
     training: Training
-    regressors: dict[int, Any] = field(default_factory=dict)
+    regressors: dict[int, Predictor] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +209,7 @@ class Direct(FittedOnLags):
             x = np.hstack([x, exog.at(future)])
         return x, steps.tolist()
 
-    def _regressor_for(self, step: int) -> Any:
+    def _regressor_for(self, step: int) -> Predictor:
         if step <= len(self.regressors):
             return self.regressors[step - 1]
         further = self._further
@@ -226,7 +227,9 @@ class Recursive(FittedOnLags):
     """One model, fed its own draws."""
 
     errors: Array | None = field(repr=False)  # of a regressor that has no spread of its own
-    _judge: Any = field(repr=False)  # a shared regressor that has not seen the latest rows
+    _judge: Predictor | None = field(
+        repr=False
+    )  # a shared regressor that has not seen the latest rows
 
     def _for(self, history: Series, exog: Exog | None) -> Self:
         moved = super()._for(history, exog)

@@ -18,7 +18,7 @@ from probfc.series.kinds import Horizon
 
 
 @dataclass(frozen=True)
-class OnTime(Forecaster):
+class OnTime(Forecaster["FittedOnTime"]):
     """Regress on the time since the first row, followed by the columns of `exog`.
 
     Parameters
@@ -56,10 +56,20 @@ class OnTime(Forecaster):
 
 @dataclass(frozen=True, eq=False)
 class FittedOnTime(Fitted[OnTime]):
-    """A fitted `OnTime`. Its `regressor` is the fitted one, such as a GP's posterior."""
+    """A fitted `OnTime`.
+
+    Parameters
+    ----------
+    model, history, exog : as in Fitted
+        What was fitted, and to what.
+    regressor : fitted regressor
+        Such as a GP's posterior.
+    since : Series
+        Time zero stays at this series' first row.
+    """
 
     regressor: Any
-    _since: Series = field(repr=False)  # time zero stays at this series' first row
+    since: Series = field(repr=False)
 
     def features(self, horizon: Horizon | None = None) -> Array:
         """The regressor's inputs.
@@ -81,10 +91,10 @@ class FittedOnTime(Fitted[OnTime]):
         array([[3.]])
         """
         series = self.history if horizon is None else self.history.ahead(horizon)
-        return _features(series, self.exog, self.model.unit, self._since)
+        return _features(series, self.exog, self.model.unit, self.since)
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
-        return self.regressor.predict(_features(future, exog, self.model.unit, self._since))
+        return self.regressor.predict(_features(future, exog, self.model.unit, self.since))
 
     def _update(self, history: Series, exog: Exog | None) -> Self:
         moved = replace(self, history=history, exog=exog)

@@ -14,7 +14,7 @@ from typing import Self, TypeVar
 from probfc._checks import Array
 from probfc.distributions import Distribution, Normal
 from probfc.distributions.quantile_function import unrounded_median
-from probfc.forecasters.base import Fitted, Forecaster, Learned
+from probfc.forecasters.base import Fit, Fitted, Forecaster, Learned
 from probfc.forecasters.batches import predict_many
 from probfc.forecasters.panel.data import PanelData
 from probfc.forecasters.panel.runner import Runner
@@ -26,7 +26,7 @@ from probfc.series.result_table import Table
 Question = tuple[Fitted, Series, Exog | None]  # a fit, a future and its regressors
 
 
-class Wrapper(Forecaster):
+class Wrapper(Forecaster[Fit]):
     """A dataclass with a `forecaster` inside. One with several overrides the two `_inner`s."""
 
     forecaster: Forecaster
@@ -98,7 +98,15 @@ Model = TypeVar("Model", bound=Wrapper)
 
 @dataclass(frozen=True, eq=False)
 class FittedWrapper(Fitted[Model]):
-    """A fitted wrapper. `members` are the fits of the forecasters inside it."""
+    """A fitted wrapper, such as `Transformed`.
+
+    Parameters
+    ----------
+    model, history, exog : as in Fitted
+        What was fitted, and to what.
+    members : tuple of Fitted
+        The fits of the forecasters inside it.
+    """
 
     members: tuple[Fitted, ...]
 

@@ -41,7 +41,7 @@ STEPS, RATE = 150, 0.1  # of Adam
 
 
 @dataclass(frozen=True)
-class Combined(Wrapper):
+class Combined(Wrapper["FittedCombined"]):
     """A weighted average of the forecasters' quantile functions.
 
     Parameters
@@ -119,7 +119,15 @@ class Combined(Wrapper):
 
 @dataclass(frozen=True, eq=False)
 class FittedCombined(FittedWrapper[Combined]):
-    """A fitted `Combined`. `members` are the fits of its forecasters."""
+    """A fitted `Combined`.
+
+    Parameters
+    ----------
+    model, history, exog : as in Fitted
+        What was fitted, and to what.
+    members : tuple of Fitted
+        The fits of its forecasters.
+    """
 
     @property
     def weights(self) -> Array:
@@ -160,7 +168,7 @@ class FittedCombined(FittedWrapper[Combined]):
         return self._with_rest(summed, "combination", future, exog)
 
     def effects(self, alpha: float = 0.1) -> Table:
-        """The members' effects times their mean weights: what the average is moved by."""
+        # Each member's effects times its mean weight: that is what the average is moved by.
         weights, numbers = self.weights.mean(axis=0), ("size", "lower", "upper")
         rows: dict[str, dict[str, Any]] = {}
         tables = self._explained(lambda member: member.effects(alpha=alpha))

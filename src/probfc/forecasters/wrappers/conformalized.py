@@ -36,7 +36,7 @@ from probfc.series import Exog, Series
 
 
 @dataclass(frozen=True)
-class Conformalized(Wrapper):
+class Conformalized(Wrapper["FittedConformalized"]):
     """Any forecaster, with intervals calibrated on its own past errors by a conformal `method`.
 
     The guarantee is the method's, for each horizon apart.
@@ -218,11 +218,25 @@ def _scores(made: list[Pending], history: Series, exog: Exog | None) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class FittedConformalized(FittedWrapper[Conformalized]):
-    """`inner` is the fitted forecaster, and `states` has the conformal state of each horizon."""
+    """A fitted `Conformalized`.
+
+    Parameters
+    ----------
+    model, history, exog : as in Fitted
+        What was fitted, and to what.
+    members : tuple of Fitted
+        The fit of its forecaster, which is also `inner`.
+    states : list
+        The conformal state of each horizon.
+    pending : list
+        The forecasts whose outcomes are still to come.
+    origins : int
+        How many origins have passed.
+    """
 
     states: list[State]
-    pending: list[Pending] = field(repr=False)  # forecasts with outcomes still to come
-    origins: int  # how many have passed
+    pending: list[Pending] = field(repr=False)
+    origins: int
 
     def _ask(self, future: Series, exog: Exog | None) -> list[Question]:
         if (steps := len(future)) > len(self.states):

@@ -35,7 +35,7 @@ MEMBERS = 4000  # paths of the increments
 
 
 @dataclass(frozen=True)
-class Transformed(Wrapper):
+class Transformed(Wrapper[FittedWrapper]):
     """Any forecaster, fitted to a transform of the series, and read on the series' own scale.
 
     Parameters
