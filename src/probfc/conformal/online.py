@@ -10,7 +10,7 @@ import math
 from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -22,7 +22,7 @@ from probfc.conformal.bands import check_options
 from probfc.conformal.split import TIE, as_score, observed, threshold_at
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Method:
     """The settings that every conformal method takes.
 
@@ -42,6 +42,7 @@ class Method:
     """
 
     alpha: float = 0.1
+    _: KW_ONLY
     window: int | None = None
     side: str = "both"
     score: str | None = None

@@ -114,11 +114,11 @@ def check_group_conformal(function: Function) -> None:
     groups = np.array([0, 0, 1, 0, 0, 0, 1, 0, 0])
     edges = {text: partial(_by_group, read=read) for text, read in EDGE_MISTAKES.items()}
     for label, alpha, feature, advice in (
+        (1, 0.25, "a group has few scores", TOO_FEW),
+        (2, 0.25, "a group has no scores", TOO_FEW),
         (0, 0.125, "k equals n", ""),
         (0, 0.25, "(n + 1)(1 - alpha) is a whole number", ""),
         (0, 0.6, "some scores are tied, and some are negative", ""),
-        (1, 0.25, "a group has few scores", TOO_FEW),
-        (2, 0.25, "a group has no scores", TOO_FEW),
     ):
         case = {"scores": scores, "groups": groups, "new_groups": np.r_[label], "alpha": alpha}
         compare_edge(function, case, _by_group, edges, feature, advice)
