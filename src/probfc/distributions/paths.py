@@ -269,7 +269,7 @@ def for_each_step(numbers: ArrayLike, shape: tuple[int, ...]) -> Array:
             "quantiles do not add up, so two forecasts are joined by their paths; draw them "
             "together with pf.forecast({...}).paths(n), then write paths['a'] + paths['b']"
         )
-    array = as_array(numbers, "the other operand")
+    array = as_array(numbers, "the factor or amount")
     if array.shape not in ((), shape, shape[-1:]):
         raise ValueError(
             f"give one number, or one for each of {shape[-1]} steps; got {array.shape}"
