@@ -34,7 +34,10 @@ def problem(kernel, solver, n=30, features=1):
     net = random_network((2, 4, features), rng)
     scales = Scales(net(x)[0], y, 1.0)
     search = Search(
-        with_guesses(kernel, scales), (scales.noise(),), Data(x, y, np.zeros(n)), solver
+        with_guesses(kernel._for_inputs(scales.x), scales),
+        (scales.noise(),),
+        Data(x, y, np.zeros(n)),
+        solver,
     )
     return net, search, rng.uniform(-1, 0, len(search.free))
 

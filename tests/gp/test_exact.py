@@ -195,3 +195,10 @@ def test_too_large_is_refused_at_once():
     t = np.arange(1e6)
     with pytest.raises(MemoryError, match=r"1,000,000 rows needs about .* GB.*Sparse"):
         pf.GP(RBF()).fit(t, t)
+
+
+def test_a_pickled_prediction_does_not_carry_the_posterior():
+    x = np.linspace(0, 5, 400)
+    d = pf.GP(RBF(amplitude=1, lengthscale=1), 0.1).fit(x, np.sin(x)).predict([5.5, 6])
+    assert len(pickle.dumps(d)) < 5000
+    assert_allclose(pickle.loads(pickle.dumps(d)).sample(3, rng=0), d.sample(3, rng=0))

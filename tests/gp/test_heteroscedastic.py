@@ -77,7 +77,7 @@ def test_few_values_and_exact_ones(y):
 
 
 def test_a_series_with_blanks_is_forecast_and_updated():
-    y = np.random.default_rng(0).normal(0, np.linspace(0.2, 3, 100))
+    y = np.random.default_rng(0).normal(0, np.geomspace(0.2, 3, 100))
     y[[3, 50]] = np.nan
     model = pf.OnTime(pf.GP(Matern32(), noise_std=Linear() + Constant()))
     assert 2 < model.fit(y[:95]).update(y).forecast(2).std[0] < 5

@@ -113,8 +113,9 @@ def test_counts_solvers_pickles_and_rebuilding():
         again = pf.GP(fitted.kernel, fitted.noise_std, solver=solver).fit(x, y)
         assert_allclose(again.predict(GAP).mean, mean, atol=0.01)
     counts = np.random.default_rng(0).poisson(np.exp(2 + x[:, 1] + y / 2))
-    latent = pf.GP(KERNEL, likelihood=pf.likelihoods.Poisson()).fit(x, counts).latent(GAP)
-    assert np.abs(latent.mean - 3 + np.sin(2 * GAP[:, 0])).mean() < 0.25
+    rates = pf.GP(KERNEL, likelihood=pf.likelihoods.Poisson()).fit(x, counts)
+    assert rates.kernel.correlation[0][1] < -0.8
+    assert_allclose(rates.latent([[99, 0], [99, 1]]).mean, [2, 3], atol=0.3)
 
 
 @pytest.mark.parametrize(

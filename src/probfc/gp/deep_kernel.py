@@ -21,7 +21,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, Seed, as_count, as_generator, as_positive, as_seed
+from probfc._checks import (
+    Array,
+    Seed,
+    as_count,
+    as_generator,
+    as_nonnegative,
+    as_seed,
+    check_fields,
+)
 from probfc._optimize.adam import Adam
 from probfc._run import require_memory, with_progress
 from probfc.distributions import Normal
@@ -187,13 +195,11 @@ class DeepKernelGP(Regressor):
             )
         if not isinstance(self.solver, Cholesky | Sparse | None):
             raise TypeError(f"solver must be pf.gp.Cholesky() or Sparse(), got {self.solver!r}")
-        if isinstance(self.solver, Sparse) and np.ndim(self.solver.inducing):
+        if isinstance(self.solver, Sparse) and np.iterable(self.solver.inducing):
             raise ValueError("solver has fixed inducing points, but features move; give a number")
         widths = self.hidden if np.iterable(self.hidden) else [self.hidden]
         object.__setattr__(self, "hidden", tuple(as_count(width, "hidden") for width in widths))
-        object.__setattr__(self, "features", as_count(self.features, "features"))
-        object.__setattr__(self, "rng", as_seed(self.rng))
-        object.__setattr__(self, "prior", as_positive(self.prior, "prior", or_zero=True))
+        check_fields(self, features=as_count, rng=as_seed, prior=as_nonnegative)
 
     def fit(self, x: ArrayLike, y: ArrayLike, *, progress: bool = True) -> "FittedDeepKernelGP":
         """Learn the network and the kernel, and condition on the data.

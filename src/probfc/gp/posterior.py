@@ -376,3 +376,9 @@ class NormalDraws:
     def __call__(self, n: int, rng: np.random.Generator) -> Array:
         z = rng.standard_normal((len(self.mean), n))
         return self.mean[:, None] + product(square_root(self.cov()), z)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A pickle holds the covariance of a few points, in place of the whole posterior."""
+        is_small = len(self.mean) <= 200
+        covariance = self.latent_covariance().copy if is_small else self.latent_covariance
+        return NormalDraws, (self.mean, self.std, covariance)

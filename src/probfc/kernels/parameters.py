@@ -1,14 +1,20 @@
 """A hyperparameter is a number (fixed), None (learned), or a `Free` (learned, with guidance)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import Flag, auto
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from probfc._checks import as_positive, as_vector
 
-Parameter = Any  # a float, a Free, None, or a tuple of these with one for each feature
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
+
+# A float, a Free, None, or a tuple of these with one for each feature. Formulas only ever meet
+# floats, which a union could not say.
+Parameter = Any
 
 
 class Role(Flag):
@@ -44,7 +50,7 @@ class Free:
 
     start: float | None = None
     bounds: tuple[float, float] | None = None
-    prior: Any = None
+    prior: "rv_frozen | None" = None
 
     def __post_init__(self) -> None:
         if self.start is not None:
@@ -81,7 +87,7 @@ class Guess:
     high: float
     stride: float = 1.0
     role: Role | None = None
-    prior: Any = None
+    prior: "rv_frozen | None" = None
     asked: bool = False  # whether a `Free` asked for it to be learned
 
     def steered(self, given: Parameter) -> Parameter:
@@ -115,14 +121,14 @@ def default_value(value: Parameter, role: Role) -> float:
     return value
 
 
-def show(value: Any) -> str:
+def show(value: object) -> str:
     """A parameter as it appears in a repr."""
     if isinstance(value, tuple):
         return f"({', '.join(map(show, value))})"
     return f"{value:.4g}" if isinstance(value, float) else repr(value)
 
 
-def show_given(values: dict[str, Any]) -> list[str]:
+def show_given(values: Mapping[str, object]) -> list[str]:
     """`name=value` for each value that was not left out."""
     each = {name: value if isinstance(value, tuple) else (value,) for name, value in values.items()}
     given = [name for name in values if any(entry is not None for entry in each[name])]

@@ -89,9 +89,10 @@ def _coregion(kernel: Coregion, scales: Scales) -> Guesses:
     sizes = np.array([scales.rows(scales.x[:, 0] == label).size for label in kernel.outputs or ()])
     shares = sizes / scales.rows(slice(None)).size
     # With all loadings at 0 the gradient is 0 too. So one output starts on each factor, and the
-    # gradient then tells the others which sign to take. The outputs take turns at that.
+    # gradient then tells the others which sign to take. Three or more outputs take turns.
     first = np.exp(np.eye(len(sizes), kernel.rank))
-    thetas = np.column_stack([np.roll(first, k, axis=0).ravel() for k in range(min(len(sizes), 4))])
+    turns = min(len(sizes), 4) if len(sizes) > 2 else 1
+    thetas = np.column_stack([np.roll(first, k, axis=0).ravel() for k in range(turns)])
     return {
         "amplitude": tuple(scales.amplitude(per=1 / share) for share in shares.tolist()),
         "theta": tuple(Guess(tuple(row), 0.01, 100, stride=0.5) for row in thetas.tolist()),

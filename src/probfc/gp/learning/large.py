@@ -67,7 +67,7 @@ def stochastic_ascent(search: Search, start: Array, solver: Minibatch) -> Array:
     """The peak near `start`, by a set number of Adam steps on a batch each."""
     n, point = len(search.data.y), start.copy()
     batches, adam = solver._batches(n), Adam(point)
-    svgp = NaturalGradient(cast(Sparse, search.solver).inducing, n)
+    svgp = NaturalGradient(np.asarray(cast(Sparse, search.solver).inducing), n)
     rate = RATE * np.array([guess.stride for guess in search.guesses])
     for step, rows in enumerate(with_progress(batches, "learning the kernel", search.progress)):
         gradient = search.slope(point, svgp.step(*search.problem(point), rows))

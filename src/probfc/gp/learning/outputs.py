@@ -34,7 +34,7 @@ class OutputSearch(Search):
         return kernel, self.data._replace(noise=np.square(values)[self.output])
 
     def gradient(self, solution: CholeskySolution) -> Array:  # type: ignore[override]
-        by_kernel, by_row = solution.gradient_by_row()
+        by_kernel, by_row = solution.pullback(solution.gp.covariance_gradient())
         return np.append(by_kernel, np.bincount(self.output, by_row, len(self.noise)))
 
     @cached_property

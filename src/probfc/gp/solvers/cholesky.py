@@ -71,22 +71,18 @@ class CholeskySolution(Solution):
         return self.gp.covariance(kernel(x, self.data.x).T, kernel(x))
 
     def gradient(self) -> Array:
-        return self._pullback(self.gp.covariance_gradient())
+        by_kernel, by_row = self.pullback(self.gp.covariance_gradient())
+        return np.append(by_kernel, by_row.sum())
 
     def gradient_with_inputs(self) -> tuple[Array, Array]:
         """`gradient`, and the gradient in x, whose rows each move a row and a column of K."""
         W, x = self.gp.covariance_gradient(), self.data.x
-        return self._pullback(W), 2 * input_pullback(self.kernel, x, x, W.T)
+        by_kernel, by_row = self.pullback(W)
+        return np.append(by_kernel, by_row.sum()), 2 * input_pullback(self.kernel, x, x, W.T)
 
-    def gradient_by_row(self) -> tuple[Array, Array]:
-        """The gradient in the kernel's parameters, and that in each row's own log noise_std."""
-        W = self.gp.covariance_gradient()
-        return self.gram.pullback(W), diagonal(W) * 2 * self.data.noise
-
-    def _pullback(self, W: Array) -> Array:
-        """Σ W ∘ ∂K/∂log θ, for the kernel's parameters and then for the noise."""
-        by_noise = np.sum(diagonal(W) * 2 * self.data.noise)  # ∂σ²/∂log σ = 2σ²
-        return np.append(self.gram.pullback(W), by_noise)
+    def pullback(self, W: Array) -> tuple[Array, Array]:
+        """Σ W ∘ ∂K/∂log θ, for the kernel's parameters and for each row's noise_std."""
+        return self.gram.pullback(W), diagonal(W) * 2 * self.data.noise  # ∂σ²/∂log σ = 2σ²
 
     def precision(self) -> tuple[Array, Array]:
         return self.gp.alpha, cho_inverse(self.gp.L).diagonal()

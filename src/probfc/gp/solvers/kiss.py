@@ -10,7 +10,6 @@ anywhere, also far outside the grid.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from probfc.gp.solvers.shared.implicit import ImplicitMatrix
 from probfc.gp.solvers.shared.iterative import Iterative, IterativeSolution
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
-from probfc.kernels.kernel import Pairs
+from probfc.kernels.kernel import Pairs, Pullback
 
 FEWEST, MOST = 1024, 2**17  # nodes, when their number is left out
 
@@ -60,11 +59,11 @@ class KISS(Iterative):
     array([1., 0.])
     """
 
-    grid: Any = None
+    grid: int | tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if np.ndim(self.grid):
+        if np.iterable(self.grid):
             object.__setattr__(self, "grid", tuple(as_count(m, "grid", 4) for m in self.grid))
         elif self.grid is not None:
             object.__setattr__(self, "grid", as_count(self.grid, "grid", 4))
@@ -78,7 +77,7 @@ class KISS(Iterative):
             )
         if columns > 3:
             raise ValueError(f"KISS takes up to three columns but x has {columns}; {others}")
-        if np.ndim(self.grid) and len(self.grid) != columns:
+        if isinstance(self.grid, tuple) and len(self.grid) != columns:
             raise ValueError(f"grid has {len(self.grid)} entries but x has {columns} column(s)")
         m = math.prod(np.atleast_1d(self.grid or MOST).tolist())
         if m < 4**columns:
@@ -103,9 +102,11 @@ class KISS(Iterative):
     def _choose_grid(self, kernel: Kernel, data: Data) -> tuple[InterpolationGrid, float]:
         """The grid and its excess. It is refined along whichever column it serves worst."""
         low, span = data.x.min(axis=0), np.ptp(data.x, axis=0)
-        variance, given = posterior_variance(kernel, data), np.ndim(self.grid) > 0
-        shape = list(self.grid) if given else [4] * len(low)
-        most = math.prod(shape) if given else self.grid or MOST
+        variance, shape, most = posterior_variance(kernel, data), [4] * len(low), MOST
+        if isinstance(self.grid, tuple):
+            shape, most = list(self.grid), math.prod(self.grid)
+        elif self.grid:
+            most = self.grid
         while True:
             grid, size = InterpolationGrid(low, span, tuple(shape)), math.prod(shape)
             errors = grid.errors(kernel)
@@ -138,7 +139,7 @@ class Toeplitz(ImplicitMatrix):
         super().__init__(kernel, grid.nodes(used), W, data.noise, rank)
         # Circulant embedding: on a ring twice as long as the grid, no lag meets another.
         self.ring = [next_fast_len(2 * size - 1, real=True) for size in grid.shape]
-        self.place: Any = np.unravel_index(used, grid.shape)
+        self.place: tuple[Array, ...] = np.unravel_index(used, grid.shape)
         self.lags = [h * np.fft.fftfreq(size, 1 / size) for h, size in zip(grid.step, self.ring)]
         self.spectrum = rfftn(self._at_lags()[0]).real
 
@@ -147,7 +148,7 @@ class Toeplitz(ImplicitMatrix):
 
         parts = (self._transform(V[:, some]) for some in self._groups(V))
         convolved = (irfftn(self.spectrum * part, self.ring) for part in parts)
-        return np.hstack([values[:, *self.place].T for values in convolved])
+        return np.hstack([np.moveaxis(values, 0, -1)[self.place] for values in convolved])
 
     def pullback(self, A: Array, B: Array) -> Array:
         from scipy.fft import irfftn
@@ -162,7 +163,7 @@ class Toeplitz(ImplicitMatrix):
         np.add.at(by_lag, tuple(i[entries.row] - i[entries.col] for i in self.place), entries.data)
         return np.array(self._at_lags()[1](by_lag))
 
-    def _at_lags(self) -> tuple[Array, Any]:
+    def _at_lags(self) -> tuple[Array, Pullback]:
         lags = np.stack(np.meshgrid(*self.lags, indexing="ij"), axis=-1)
         return self.kernel.evaluate(Pairs(lags, np.zeros(len(self.ring))))
 
@@ -174,5 +175,5 @@ class Toeplitz(ImplicitMatrix):
         from scipy.fft import rfftn
 
         values = np.zeros((V.shape[1], *self.ring))
-        values[:, *self.place] = V.T
+        np.moveaxis(values, 0, -1)[self.place] = V
         return rfftn(values, self.ring)

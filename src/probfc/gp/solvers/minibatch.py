@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probfc._checks import Array, Seed, as_count, as_generator, as_seed
+from probfc._checks import Array, Seed, as_count, as_generator, as_seed, check_fields
 from probfc._linalg import product, solve_lower
 from probfc.gp.solvers.shared.bound import bound_gradient, prior_factor, sum_rows
 from probfc.gp.solvers.shared.low_rank import LowRank
@@ -60,10 +60,7 @@ class Minibatch(Sparse):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "batch", as_count(self.batch, "batch"))
-        if self.steps is not None:
-            object.__setattr__(self, "steps", as_count(self.steps, "steps"))
-        object.__setattr__(self, "rng", as_seed(self.rng))
+        check_fields(self, batch=as_count, steps=as_count, rng=as_seed)
 
     def _batches(self, n: int) -> list[Array]:
         """The rows of each step: one random order, round and round, so that all count alike."""

@@ -9,11 +9,10 @@ The points are rows of the data, each picked where the ones before it leave the 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from probfc._checks import Array, as_count, as_features
+from probfc._checks import Array, as_count, as_features, check_fields
 from probfc._linalg import solve_lower
 from probfc._run import require_memory
 from probfc.gp.solvers.shared.approximate import (
@@ -55,34 +54,32 @@ class Sparse(Approximate):
     array([1.])
     """
 
-    inducing: Any = None
+    inducing: int | Array | None = None
 
     likelihood = "bound"
 
     def __post_init__(self) -> None:
-        if np.ndim(self.inducing):
-            object.__setattr__(self, "inducing", as_features(self.inducing, "inducing").copy())
-        elif self.inducing is not None:
-            object.__setattr__(self, "inducing", as_count(self.inducing, "inducing"))
+        if np.iterable(self.inducing):
+            check_fields(self, inducing=lambda points, name: as_features(points, name).copy())
+        else:
+            check_fields(self, inducing=as_count)
 
     def prepare(self, kernel: Kernel, x: Array) -> Solver:
-        given = np.ndim(self.inducing) > 0
-        if given and self.inducing.shape[1] != x.shape[1]:
-            raise ValueError(
-                f"inducing has {self.inducing.shape[1]} column(s) but x has {x.shape[1]}"
-            )
-        m = len(self.inducing) if given else min(self.inducing or COUNTS[-1], len(x))
+        z = self.inducing
+        if isinstance(z, np.ndarray) and z.shape[1] != x.shape[1]:
+            raise ValueError(f"inducing has {z.shape[1]} column(s) but x has {x.shape[1]}")
+        m = len(z) if isinstance(z, np.ndarray) else min(z or COUNTS[-1], len(x))
         require_memory(14 * m**2, f"a GP with {m:,} inducing points", "use fewer, or KISS()")
         return self
 
     def _pilot(self) -> Solver:
         # A few given points cannot follow whatever wiggles an exact GP would find.
-        few = np.ndim(self.inducing) and len(self.inducing) <= COUNTS[0]
+        few = isinstance(self.inducing, np.ndarray) and len(self.inducing) <= COUNTS[0]
         return self if few else super()._pilot()
 
     def solve(self, kernel: Kernel, data: Data) -> "SparseSolution":
         require_noise(self, data)
-        if np.ndim(self.inducing):
+        if isinstance(self.inducing, np.ndarray):
             return SparseSolution(self, kernel, data)
         # A number that was given gets a second try, for rows that the first did not look at.
         counts = [self.inducing] * 2 if self.inducing else COUNTS
@@ -117,7 +114,7 @@ class SparseSolution(Approximation):
     """The best variational distribution q of the function at the inducing points z."""
 
     def __init__(self, solver: Sparse, kernel: Kernel, data: Data) -> None:
-        self.fixed, self.kernel, self.data, z = solver, kernel, data, solver.inducing
+        self.fixed, self.kernel, self.data, z = solver, kernel, data, np.asarray(solver.inducing)
         L, self.jitter = prior_factor(kernel, z)
         self.sums = Phi, c, remainder = sum_rows(kernel, z, L, data)
         self.q = LowRank(z, L, Phi)

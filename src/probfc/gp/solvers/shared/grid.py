@@ -4,7 +4,7 @@ In one column, a row's weights are those of the cubic through its four nearest n
 they are the Kronecker product of each column's weights.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from probfc._linalg import cho_inverse, jittered_cholesky
 from probfc.gp.solvers.shared.low_rank import ROUNDING
 from probfc.gp.solvers.solver import Data
 from probfc.kernels import Kernel
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 STENCIL = np.arange(-1, 3)  # the nodes that serve a point between node 0 and node 1
 
@@ -24,7 +27,7 @@ class InterpolationGrid:
         self.low, self.shape = low, shape
         self.step = span / np.subtract(shape, 3)
 
-    def interpolation(self, x: Array) -> tuple[Array, Any]:
+    def interpolation(self, x: Array) -> tuple[Array, "csr_array"]:
         """The flat indices of the nodes that some row uses, and the sparse W from those to x."""
         from scipy.sparse import csr_array
 

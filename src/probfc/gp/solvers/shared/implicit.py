@@ -8,7 +8,7 @@ preconditioner P = W FᵀF Wᵀ + Λ, and Woodbury's identity its inverse:
 """
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,11 +18,16 @@ from probfc.gp.solvers.shared.low_rank import ROUNDING, LowRank
 from probfc.gp.solvers.shared.pivots import NEGLIGIBLE, pivoted_cholesky
 from probfc.kernels import Kernel
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 class ImplicitMatrix(ABC):
     """K and P as things to multiply by. W is a sparse matrix; a subclass knows how to use G."""
 
-    def __init__(self, kernel: Kernel, nodes: Array, W: Any, noise: Array, rank: int) -> None:
+    def __init__(
+        self, kernel: Kernel, nodes: Array, W: "csr_array", noise: Array, rank: int
+    ) -> None:
         # K's largest eigenvalue can be its trace, and noise far below that is lost to rounding.
         least = 10 * ROUNDING * len(noise) * kernel.diagonal(nodes).mean()
         self.jitter = float(max(least - noise.min(), 0))

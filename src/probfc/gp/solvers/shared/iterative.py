@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probfc._checks import Array, Seed, as_count, as_level, as_seed
+from probfc._checks import Array, Seed, as_count, as_level, as_seed, at_least, check_fields
 from probfc._linalg import column_dots, product
 from probfc.gp.solvers.shared.approximate import Approximate, Approximation
 from probfc.gp.solvers.shared.implicit import ImplicitMatrix
@@ -37,11 +37,8 @@ class Iterative(Approximate):
     likelihood = "estimate"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "tolerance", as_level(self.tolerance, "tolerance"))
-        for name, least in {"iterations": 1, "rank": 1, "probes": 2}.items():
-            if name != "rank" or self.rank is not None:
-                object.__setattr__(self, name, as_count(getattr(self, name), name, least))
-        object.__setattr__(self, "rng", as_seed(self.rng))  # the same probes at every step
+        check_fields(self, tolerance=as_level, iterations=as_count, rank=as_count)
+        check_fields(self, probes=at_least(2), rng=as_seed)  # the same probes at every step
 
 
 class IterativeSolution(Approximation):
