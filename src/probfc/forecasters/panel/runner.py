@@ -79,7 +79,8 @@ class Results(Mapping[Any, Result], Generic[Result]):
 
     def _some(self) -> dict[Key, Result]:
         if not self.results:
-            raise ValueError(f"all {len(self.failures)} series failed; see .failures")
+            first = "".join(f"; {key!r}: {error}" for key, error in [*self.failures.items()][:1])
+            raise ValueError(f"all {len(self.failures)} series failed, see .failures{first}")
         return self.results
 
     def __getitem__(self, key: Key) -> Result:
