@@ -24,6 +24,8 @@ from probfc.forecasters.pretrained.questions import Question
 from probfc.series import Exog, Series, as_series
 
 SHARPNESS = 6
+ZERO = False
+BIAS = 0.0
 LEADS = 6  # that are scored at each origin
 DECILES = slice(6, -6, 2)  # of a table's levels
 SLACK = 0.05  # of the mean loss, added to each origin's, so that one lucky origin decides nothing
@@ -38,7 +40,7 @@ class Opinion(NamedTuple):
     @property
     def weight(self) -> float:
         """The forecaster's weight."""
-        return float(expit(SHARPNESS * self.log_ratio))
+        return float(expit(SHARPNESS * self.log_ratio + BIAS))
 
     def joined_with(
         self, own: Distribution, bounds: Support, calm: Distribution | None = None
@@ -55,6 +57,7 @@ class Opinion(NamedTuple):
         flat = values[..., 1:] == values[..., :-1]
         edge = np.zeros_like(flat[..., :1])
         on_atom = np.append(flat, edge, axis=-1) | np.append(edge, flat, axis=-1)
+        on_atom |= (values < 0.5) & bounds.counts & ZERO
         average = np.sort(np.where(on_atom, values, average))
         bounds = Support(*map(np.float64, bounds[:2]), bounds.counts)
         joined = QuantileFunction(average, bounds).following(own)

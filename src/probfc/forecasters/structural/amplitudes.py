@@ -25,13 +25,14 @@ from probfc._linalg import (
 from probfc.forecasters.structural.blocks import balanced, whiten
 from probfc.forecasters.structural.kernels import Kernels, of_changes
 
-PRIOR_STD = 1.7  # of each θ
-SLOPES_STD = 1.2
-BRIEF_STD = 3.0
+PRIOR_STD = 1.3  # of each θ
+SLOPES_STD = 0.0
+BRIEF_STD = 0.0
 REACH = 7.0  # how far θ may go from the prior's centre; further on, K is singular in floats
 ENOUGH = 0.1  # a step that promises less log probability than this is the last
 MOST_STEPS = 12
-TEMPER, LAPLACE = 1.0, 0.4
+NU, LOWER, CAP = 2, 1, 99
+TEMPER, LAPLACE = 1.0, 0.0
 WINDOWS, PATTERNS = 8, 3  # the most windows to learn from, and the most with different gaps
 
 
@@ -62,15 +63,22 @@ class Newton:
         for _ in range(MOST_STEPS):
             each = [derivatives(stack, self.theta, z[rows]) for stack, rows in self.groups]
             gradient, curvature = (self.weight * sum(parts) for parts in zip(*each))
-            gradient -= self.precision @ (self.theta - self.centre)
+            apart = self.theta - self.centre
+            precision = self.precision
+            if NU:
+                w = np.sqrt((NU + 1) / (NU + (apart / PRIOR_STD) ** 2))
+                precision = precision * np.outer(w, w)
+            w = np.where(apart < 0, LOWER, 1)
+            precision = precision * np.outer(w, w)
+            gradient -= precision @ apart
             # Adding |g| to the diagonal keeps steps near 1 or below while the peak is far away.
-            curvature += self.precision
+            curvature += precision
             step = np.linalg.solve(curvature + np.diag(np.abs(gradient)), gradient)
             before = self.theta
             self.theta = np.clip(before + step, self.centre - REACH, self.centre + REACH)
             if gradient @ (self.theta - before) / 2 < ENOUGH:
                 break
-        return np.exp(2 * self.theta + LAPLACE * np.linalg.inv(curvature).diagonal())
+        return np.exp(2 * self.theta + LAPLACE * np.minimum(np.linalg.inv(curvature).diagonal(), CAP))
 
 
 def derivatives(stack: Array, theta: Array, Z: Array) -> tuple[Array, Array]:

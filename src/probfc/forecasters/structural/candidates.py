@@ -29,7 +29,7 @@ Candidates = Iterator[tuple[Term, float]]
 # Prior log odds. Those of a regressor are shared among all the regressors given.
 OUTLIER, LEVEL_SHIFT, TEMPORARY_CHANGE, EVENT = -6.5, -7.0, -8.0, -6.5
 GIVEN, REFINEMENT = 1.0, -2.5
-SEASON = 0.0
+SEASON = 3.0
 SUSPICIOUS = 3.2  # standard deviations from which a score is worth a test
 SUSPECTS = 10  # how many of each sort are tested at a time
 HARMONICS, WEEKLY_HARMONICS = 14, 56  # a year by the fortnight; a week with eight to a day
@@ -49,7 +49,7 @@ def interventions(design: Design, rows: Rows, e: Array, alpha: Array, std: Array
         spans += [(row, row + 1), (row, n), (row, end), (min(start, row - 1), row)]
     spans = list(dict.fromkeys(spans))
     for first, end in spans:
-        odds = OUTLIER if end == first + 1 else LEVEL_SHIFT if end == n else TEMPORARY_CHANGE
+        odds = OUTLIER if end == first + 1 else LEVEL_SHIFT if end == n else TEMPORARY_CHANGE - np.log(end - first) / 2
         # What reaches the present has not been seen to stop.
         yield Intervention(t[first], t[end - 1] if end < n else np.inf), odds
     for period in design.seasons if spans else ():
@@ -100,7 +100,7 @@ def long_seasons(design: Design, rows: Rows) -> Candidates:
             odds = SEASON + 2 * np.log(np.clip(np.ptp(rows.t) / period - 1, 1e-9, 1))
             first, most = 1, HARMONICS if period > 8 * design.seasons[0] else WEEKLY_HARMONICS
             while first <= most:
-                yield Harmonics(first, min(2 * first, most), period), odds - np.log(first)
+                yield Harmonics(first, min(2 * first, most), period), odds - 2 * np.log(first)
                 first = 2 * first + 1
 
 
@@ -141,7 +141,10 @@ def holidays(rows: Rows, working_day: Term | None) -> Candidates:
     elif span <= LONGEST_STEP:  # a week may be dated by its last day, and the past shows if it is
         shifts |= {span - 1: GIVEN} | dict.fromkeys([-span, span, 2 * span - 1], REFINEMENT)
     for shift, odds in shifts.items():
-        yield from ((Holidays(shift), odds), (Holidays(shift, names), odds))
+        yield Holidays(shift), odds
+        yield from ((Holidays(shift, (name,)), odds + REFINEMENT) for name in names)
+        if odds > 0:
+            yield Holidays(shift, names), odds
     if working_day and span == 1:
         yield Interaction(Holidays(), working_day), 2 * GIVEN
 
@@ -160,7 +163,7 @@ def refinements(
                 slowly = replace(term, memory=memory)
                 yield Interaction(term, slowly) if term.is_flag else slowly, REFINEMENT
         elif isinstance(term, Holidays) and not term.shift:
-            names = term.names if within_day else ()
+            names = term.names if within_day and len(term.names) == 1 else ()
             causes = [Holidays(0, (name,)) for name in names] or [Holidays()]
         elif isinstance(term, Harmonics):
             causes = [term] if term.first == 1 and term.cycle > 8 * first else []

@@ -13,7 +13,6 @@ from probfc.forecasters.structural.blocks import whiten
 from probfc.forecasters.structural.calendar import RECURRENCES
 from probfc.forecasters.structural.candidates import regressor_names, regressors
 from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.kernels import season_name
 from probfc.forecasters.structural.learning import Learned
 from probfc.forecasters.structural.posterior import Posterior
 from probfc.forecasters.structural.terms import Event, Holidays, Interaction, Regressor, Term
@@ -25,7 +24,6 @@ def components(posterior: Posterior, rows: Rows, median: Array | None) -> dict[s
     """Each component at these rows. Given the forecast's `median` of z, they add up to it."""
     learned = posterior.learned
     names = ["trend", *(part.component for part in learned.design.kernels.parts)]
-    names += map(season_name, learned.design.seasons)
     names += [f"exog {name}" for name in regressor_names(rows)]
     names += ["holidays"] * bool(rows.holidays()) + [term.component for term in learned.terms]
     of_columns = learned.of_each([term.component for term in learned.terms]).astype(str)
@@ -79,6 +77,7 @@ class Effects(Table):
 def _effects(posterior: Posterior, rows: Rows) -> Iterator[Effect]:
     learned, everywhere = posterior.learned, np.ones(len(rows), dtype=bool)
     lines = {t.name: t for t, _ in regressors(rows) if isinstance(t, Regressor) and not t.knots}
+    lines |= {t.name: t for t in learned.prior if isinstance(t, Regressor) and t.name not in lines}
     by_lag: dict[tuple[str, int], list[Term]] = {(name, 0): [] for name in regressor_names(rows)}
     by_shift: dict[int, list[Term]] = defaultdict(list, {0: []})
     for term in learned.terms:
@@ -93,21 +92,31 @@ def _effects(posterior: Posterior, rows: Rows) -> Iterator[Effect]:
         units, words = np.ptp(lines[name].usual), f"{name}, {_steps(rows, lag)} later" if lag else name
         doubt = 0.0 if terms else _variance_if_added(posterior, lines[name], rows)
         effect = Effect(words, "regressor", np.empty(0), units, doubt)
-        yield from _varying(effect, learned, terms, rows, everywhere)
+        held = lines[name].columns(rows)[:, 0] > 0 if lines[name].is_flag else everywhere
+        held = held if held.any() else everywhere
+        yield from _varying(effect, learned, terms, rows, held)
     if rows.inputs.span - 1 in by_shift.keys() - {0}:  # weeks are dated by their last day
         by_shift = {shift - rows.inputs.span + 1: terms for shift, terms in by_shift.items() if terms}
-    for shift, terms in by_shift.items():
-        steps = round(shift / rows.inputs.span)
-        for name, held in rows.holidays(terms[0].cause.shift if terms else 0).items():
-            if held.any():
-                doubt = 0.0 if terms else _variance_if_added(posterior, Holidays(), rows)
-                words, kind = (f"{name} {steps:+}", "near holiday") if steps else (name, "holiday")
-                effect = Effect(words, kind, np.empty(0), 1.0, doubt)
-                yield next(_varying(effect, learned, terms, rows, held))
     events = [term for term in learned.terms if isinstance(term.cause, Event)]
+    for shift, terms in by_shift.items():
+        steps, days = round(shift / rows.inputs.span), terms[0].cause.shift if terms else 0
+        for name, held in rows.holidays(days).items():
+            words, kind = (f"{name} {steps:+}", "near holiday") if steps else (name, "holiday")
+            doubt = 0.0 if terms else _variance_if_added(posterior, Holidays(), rows)
+            # A date that recurs may have taken up a holiday's effect.
+            own = terms + [each for each in events if not steps and each.component == "events" and each.cycle * rows.inputs.days_a_step > 300]
+            yield from _average(Effect(words, kind, np.empty(0), 1.0, doubt), learned, own, rows, held, Holidays(days, (name,)))
     for event in dict.fromkeys(term.cause for term in events):
         effect, held = Effect(event.name, "event", np.empty(0)), event.columns(rows)[:, 0]
-        yield next(_varying(effect, learned, events, rows, held))
+        yield from _average(effect, learned, events, rows, held, event)
+
+
+def _average(effect: Effect, learned: Learned, terms: list[Term], rows: Rows, held: Array, own: Term) -> Iterator[Effect]:
+    """The average effect of these terms where it is `held`. If nowhere, a panel may have told it."""
+    if held.any():
+        yield next(_varying(effect, learned, terms, rows, held))
+    elif own in learned.prior:
+        yield effect._replace(weights=1.0 * learned.of_each([term == own for term in learned.terms]))
 
 
 def _varying(effect: Effect, learned: Learned, terms: list[Term], rows: Rows, held: Array) -> Iterator[Effect]:

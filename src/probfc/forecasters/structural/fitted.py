@@ -20,6 +20,9 @@ from probfc.forecasters.running import mix_in
 from probfc.forecasters.structural import explanation
 from probfc.forecasters.structural.gp import ConditionedGP
 from probfc.forecasters.structural.known import KnownEffects
+from probfc.forecasters.structural.inputs import Rows
+from probfc.forecasters.structural.learning import Prior
+from probfc.forecasters.structural.sharing import needed_by, shared_prior
 from probfc.forecasters.support import NAMED, SupportLike
 from probfc.series import Exog, Series
 from probfc.series.kinds import Horizon, TableLike
@@ -28,6 +31,7 @@ from probfc.series.result_table import Table
 if TYPE_CHECKING:
     from probfc.forecasters.structural.model import StructuralGP  # noqa: F401
 
+MEMBERS = 40  # of a panel, that are enough to tell what it shares
 SHOWN = 100  # the latest values, which the printed summary describes
 LISTED = 6  # the most interventions or events of a sort that it names
 
@@ -37,11 +41,30 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
     """A `StructuralGP` that has seen a history. Print it to see what it found."""
 
     _gp: ConditionedGP
+    _prior: Prior  # from the other series of a panel
+
+    @classmethod
+    @one_blas_thread()
+    def _share(cls, fits: Sequence[Fitted]) -> Prior:
+        """The prior that these fits give for their regressors, holidays, events and seasons."""
+        members = [fit for fit in fits if isinstance(fit, cls)]
+        members = members[:: max(len(members) // MEMBERS, 1)]
+        return shared_prior([(fit._gp.learned, fit._rows()) for fit in members])
+
+    def _given(self, prior: Prior) -> Fitted:
+        """The fit under a panel's prior. It is made anew only if it has any need of that."""
+        if prior and needed_by(prior, self._rows()):
+            return self.model._fit_under(prior, self.history, self.exog)
+        return replace(self, _prior=prior)
+
+    def _rows(self) -> Rows:
+        """The rows of the history that count."""
+        return self._gp.rows(self.history, self.exog)[self._gp.index]
 
     def _update(self, history: Series, exog: Exog | None) -> Fitted:
         if gp := self._gp.updated(history, exog, self.model.support):
             return replace(self, history=history, exog=exog, _gp=gp)
-        return self.model._fit(history, exog)
+        return self.model._fit_under(self._prior, history, exog)
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
         return self._predict_many([self], [future], [exog])[0]
@@ -135,7 +158,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
             given = np.where(closed[0] > 0, mix_in(forecast, *closed).median, running)
         if self.model.network and self.history.regular:
             parts["network"] = Normal(running - own, 0)
-        if gp.closures.skipped.any():
+        if (given != running).any():
             parts["closures"] = Normal(given - running, 0)
         return {name: Forecast(part, times) for name, part in parts.items()}
 
@@ -164,8 +187,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         >>> pf.StructuralGP().fit(sold, {"offer": offer}).effects()["size"].round()
         array([20.])
         """
-        rows = self._gp.rows(self.history, self.exog)
-        return explanation.effects(self._gp.posterior, rows[self._gp.index], alpha)
+        return explanation.effects(self._gp.posterior, self._rows(), alpha)
 
     @property
     def support(self) -> SupportLike:
@@ -201,7 +223,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
 
     def __repr__(self) -> str:
         gp, effects = self._gp, self.effects()
-        rows = gp.rows(self.history, self.exog)[gp.index[-SHOWN:]]
+        rows = self._rows()[-SHOWN:]
         parts = explanation.components(gp.posterior, rows, None)
         sizes = ", ".join(f"{name} {part.mean.std():.3g}" for name, part in parts.items())
         lines = [

@@ -16,9 +16,10 @@ from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.holidays import HolidayMap
 from probfc.forecasters.structural.inputs import Inputs, Rows
 from probfc.forecasters.structural.intermittent import Intermittent
-from probfc.forecasters.structural.learning import Learned, carry_on, learn
+from probfc.forecasters.structural.learning import Learned, Prior, carry_on, learn
 from probfc.forecasters.structural.posterior import Posterior
 from probfc.forecasters.structural.predictive import Predictive
+from probfc.forecasters.structural.sharing import needed_by
 from probfc.forecasters.structural.shocks import shocks_at
 from probfc.forecasters.structural.spread import MASSES, Spread
 from probfc.forecasters.support import SupportLike, read_support
@@ -46,7 +47,7 @@ class ConditionedGP:
     @classmethod
     @one_blas_thread()  # the matrices are small, so threads would only wait for each other
     def of(
-        cls, history: Series, exog: Exog | None, stated: SupportLike, holidays: HolidayMap | None
+        cls, history: Series, exog: Exog | None, stated: SupportLike, holidays: HolidayMap | None, prior: Prior
     ) -> Self:
         """Learn from a history."""
         inputs, y = Inputs.of(history, holidays), history.values
@@ -55,7 +56,7 @@ class ConditionedGP:
         rows = rows[~np.isnan(y) & ~closures.skipped]
         running = history.with_values(np.where(closures.skipped, np.nan, y))
         design = Design.of(inputs, periods_of(running, inputs.step), rows.t)
-        learned, other = learn(design, rows, y[rows.index], support, curved=stated != "real")
+        learned, other = learn(design, rows, support, stated != "real", needed_by(prior, rows))
         return cls._given(learned, rows[~np.isin(rows.t, other)], closures, other, rows.t[-1], stated)
 
     @classmethod
@@ -77,7 +78,7 @@ class ConditionedGP:
 
         intermittent = None
         if stated is None or learned.support.lower == 0:
-            values = rows.series.values[rows.index][-learned.design.block :]
+            values = rows.values[-learned.design.block :]
             intermittent = Intermittent.of(values, one_step, learned.support.upper)
         spread = Spread.of(posterior)
         return cls(posterior, spread, closures, intermittent, rows.index, rows.t, other_regimes, learned_until)
@@ -104,9 +105,9 @@ class ConditionedGP:
         if old.sum() < len(self.t) / 2 or read_support(y, stated) != learned.support:
             return None
         starts_to_vary = (np.ptp(x[old], axis=0) == 0) & (np.ptp(x, axis=0) > 0)
-        if starts_to_vary.any() or learned.scale.power < 1 and y[rows.index].min() <= learned.scale.origin:
+        if starts_to_vary.any() or learned.scale.power < 1 and rows.values.min() <= learned.scale.origin:
             return None
-        learned = carry_on(learned, rows, y[rows.index])
+        learned = carry_on(learned, rows)
         new = self._given(learned, rows, closures, self.other_regimes, self.learned_until, stated)
         return new if new.posterior.sigma2 < MISFIT * self.posterior.sigma2 else None
 
@@ -121,7 +122,7 @@ class ConditionedGP:
         if learned.support.counts:  # a few alike are no proof that they cannot vary
             last = learned.scale.undo(posterior.z[-1]).clip(0)
             poisson = np.sqrt(last) * np.exp(learned.scale.log_slope(last))
-            std = np.maximum(std, poisson * np.exp(-((len(self.t) / FEW_COUNTS) ** 2)))
+            std = np.maximum(std, poisson / self.spread.factors[2] * np.exp(-((len(self.t) / FEW_COUNTS) ** 2)))
         loadings = R @ square_root(learned.covariance / posterior.sigma2) if R.size else R
         shocks = shocks_at(posterior, self.t, future.t)
         return Predictive(posterior.process, future.t, loadings, mean, std, self.spread.factors, shocks)

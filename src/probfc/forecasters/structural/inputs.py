@@ -66,6 +66,11 @@ class Rows:
     def __getitem__(self, rows: Array | slice) -> "Rows":
         return replace(self, index=self.index[rows], t=self.t[rows], day=self.day[rows], _labels={})
 
+    @property
+    def values(self) -> Array:
+        """The series at these rows."""
+        return self.series.values[self.index]
+
     def regressors(self, lag: int = 0, memory: float = 0) -> Array:
         """The regressors of the whole series, `lag` rows earlier or as a moving average."""
         if self.exog is None:

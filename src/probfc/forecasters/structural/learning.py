@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,12 +21,23 @@ from probfc.forecasters.structural.terms import Intervention, Term, stacked
 from probfc.gp.averaging import evidence_weights
 
 ROUNDS = 2
-AGAIN=EARLY=True
+AGAIN=True
+STEADY_POWER = 0.1
 SCALE_MEMORY = 300  # rows; the scale has to suit the recent past most
 NEIGHBOURS = 25  # the errors around a row that give its local standard deviation
 CYCLES = 20  # from this many on, each hour or weekday has a standard deviation of its own
 TRICKLE = 0.4
 GROSS = 4.0  # one-step errors; a temporary change this large is another regime
+
+
+class Belief(NamedTuple):
+    """A normal prior for an effect, relative to the series' level."""
+
+    mean: float
+    std: float
+
+
+Prior = dict[Term, Belief]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +48,7 @@ class Learned:
     support: Support
     scale: Scale
     variances: Array  # a² of each kernel
+    prior: Prior
     terms: dict[Term, float]  # with the prior log odds of each
     term: Array  # the number of the term that each coefficient belongs to
     beta: Array
@@ -64,10 +77,10 @@ class Learner:
     """The present guess at each unknown, for the values y at these rows. Each method improves one."""
 
     def __init__(
-        self, design: Design, rows: Rows, y: Array, support: Support, scale: Scale, variances: Array
+        self, design: Design, rows: Rows, support: Support, scale: Scale, variances: Array, prior: Prior
     ) -> None:
-        self.design, self.support, self.scale = design, support, scale
-        self.everything = y
+        self.design, self.support, self.scale, self.prior = design, support, scale, prior
+        self.everything = y = rows.values
         self.used, self.edges = design.blocks(rows.t)
         self.rows, self.y = rows[self.used], y[self.used]
         self.order = np.unique(self.used, return_index=True)[1]  # by time, and each row once
@@ -77,6 +90,18 @@ class Learner:
         self.term, self.beta, self.Phi = np.arange(0), np.empty(0), np.empty((len(self.y), 0))
         self._use(variances)
 
+    @classmethod
+    def resumed(cls, learned: Learned, rows: Rows) -> Self:
+        """Starting from what was learned, perhaps from other rows."""
+        new = cls(learned.design, rows, learned.support, learned.scale, learned.variances, learned.prior)
+        new.terms, new.beta, new.Phi = learned.terms, learned.beta, learned.columns(new.rows)
+        return new
+
+    @cached_property
+    def level(self) -> float:
+        """The mean of the recent values, to which shared effects are relative."""
+        return float(self.y[-self.design.block :].mean() or self.y.mean())
+
     def _use(self, variances: Array) -> None:
         self.variances = variances
         self.blocks = Blocks.of(self.design.kernels, variances, self.rows.t, self.edges)
@@ -85,7 +110,7 @@ class Learner:
     def learned(self) -> Learned:
         """The result so far."""
         found = self.terms, self.term, self.beta, self.covariance
-        return Learned(self.design, self.support, self.scale, self.variances, *found)
+        return Learned(self.design, self.support, self.scale, self.variances, self.prior, *found)
 
     @cached_property
     def given(self) -> dict[Term, float]:
@@ -103,14 +128,19 @@ class Learner:
         """The search for the amplitudes, which goes on from where it last stopped."""
         return Newton(self.design.kernels, self.rows.t[self.order], self.design.window)
 
+    @property
+    def errors(self) -> Array:
+        """The innovations of what the regression leaves."""
+        return self.blocks.whiten(self.z - self.Phi @ self.beta)
+
     def select(self, stage: str) -> bool:
         """Choose the terms anew, from those that are in and those that the errors point to."""
-        design, rows, e = self.design, self.rows, self.blocks.whiten(self.z - self.Phi @ self.beta)
-        self.std = std = self._error_std(e)
+        design, rows, e = self.design, self.rows, self.errors
+        self.std = std = self.error_std(e)
         if stage == "first" and not self.terms and np.abs(e / std).max() > SUSPICIOUS:
             # Gross values spoil the next errors too, but only one change each.
             changes = np.diff(self.z, prepend=self.z[0]) / self.blocks.one_step_std
-            self.std = std = np.minimum(std, self._error_std(changes))
+            self.std = std = np.minimum(std, self.error_std(changes))
         alpha = self.blocks.scores(e / std**2)
         offered = self.terms | dict(candidates.interventions(design, rows, e / std, alpha, std))
         if stage != "update":
@@ -119,7 +149,7 @@ class Learner:
             offered |= dict(candidates.long_seasons(design, rows))
             offered |= dict(candidates.lags(design, rows, self.given, alpha))
             offered |= dict(candidates.refinements(design, self.terms, self.given, self.working_day))
-        before = self.terms
+        before, offered = self.terms, offered | dict.fromkeys(self.prior, candidates.REFINEMENT)
         if offered:
             self._choose(offered | self.terms)
         return self.terms.keys() != before.keys()
@@ -130,26 +160,34 @@ class Learner:
         columns, odds = list(self.columns.values()), np.array(list(offered.values()))
         term = np.repeat(np.arange(len(odds)), [each.shape[1] for each in columns])
         gram = self.blocks.gram([*columns, self.z[:, None]], self.std)
-        gram, Q = gram[:-1, :-1], gram[-1, :-1]
+        mean, known = np.transpose([self._belief(each) for each in offered])
+        gram, Q = gram[:-1, :-1], gram[-1, :-1] - gram[:-1, :-1] @ mean[term]
         # An interaction waits for its main effect, unless it is as likely as one.
         place = {each: j for j, each in enumerate(offered)}
         parent = [place.get(t.cause, -1) if t.cause != t and offered[t] < 0 else -1 for t in offered]
-        v = forward_selection(gram, Q, term, odds, np.array(parent), 0 * odds, max(len(self.y) // 5, 1))
+        v = forward_selection(gram, Q, term, odds, np.array(parent), known, max(len(self.y) // 5, 1))
         for checked in (False, True):
             kept = v[term] > 0
             self.terms = {each: offered[each] for each, chosen in zip(offered, v) if chosen}
             self.Phi, self.term = stacked([self.columns[each] for each in self.terms], len(self.y))
             self.covariance = covariance_of(gram[kept][:, kept], v[term[kept]])
-            self.beta, self.precisions = self.covariance @ Q[kept], gram.diagonal()[kept]
+            self.beta, self.precisions = mean[term[kept]] + self.covariance @ Q[kept], gram.diagonal()[kept]
             chances = np.ones(1) if checked else self._repeated()
             if (chances == 1).all():
                 break
             v[v > 0] = doubted(v[v > 0], chances, np.bincount(self.term, self.precisions) / np.bincount(self.term))
 
+    def _belief(self, term: Term) -> tuple[float, float]:
+        """The prior mean and variance of a term's coefficient on the present scale, if it has any."""
+        if term not in self.prior:
+            return 0.0, 0.0
+        mean, slope = self.scale.from_relative(self.prior[term].mean, self.level, term.is_flag)
+        return mean, (slope * self.prior[term].std) ** 2
+
     def _repeated(self) -> Array:
         """For each term from 0 to 1: how far its evidence is more than one occasion's."""
         chances, terms = np.ones(len(self.terms)), list(self.terms)
-        if claimed := [j for j, term in enumerate(terms) if term.cycle]:
+        if claimed := [j for j, term in enumerate(terms) if term.cycle and term not in self.prior]:
             each = [self.columns[terms[j]] @ self.beta[self.term == j] for j in claimed]
             left = self.z - self.Phi @ self.beta
             e, *effects = (self.blocks.whiten(np.array([left, *each]).T) / self.std[:, None]).T[:, self.order]
@@ -162,10 +200,11 @@ class Learner:
         """The mean of β for each column of Z."""
         if not self.terms:
             return np.empty((0, Z.shape[1]))
-        alpha = self.blocks.scores(self.blocks.whiten(Z) / self.std[:, None] ** 2)
-        return self.covariance @ (self.Phi.T @ alpha)
+        mean = np.array([self._belief(term)[0] for term in self.terms])[self.term, None]
+        alpha = self.blocks.scores(self.blocks.whiten(Z - self.Phi @ mean) / self.std[:, None] ** 2)
+        return mean + self.covariance @ (self.Phi.T @ alpha)
 
-    def _error_std(self, e: Array) -> Array:
+    def error_std(self, e: Array) -> Array:
         """A robust standard deviation of each error: the largest of overall, nearby and by hour."""
         size, half = np.abs(e), NEIGHBOURS // 2
         # Where a value mostly repeats, as a slow seller's zero does, a jump is no outlier.
@@ -186,7 +225,7 @@ class Learner:
             std = np.maximum(std, by_phase)
         return std
 
-    def weigh_scales(self) -> None:
+    def weigh_scales(self, unless_within: float) -> bool:
         """Take the posterior mean of the power λ. All powers share L, so it costs one solve."""
         scale_with = partial(Scale.of, self.everything, self.support)
         scales, y = scale_with(POWERS), self.y[:, None]
@@ -201,9 +240,12 @@ class Learner:
         evidence = weights @ scales.log_slope(y) + LOG_PRIOR
         evidence -= weights.sum() / 2 * np.log(weights @ errors**2 / weights.sum() + 1e-30)
         chances = evidence_weights(evidence)
+        if abs(chances @ scales.power - self.scale.power) < unless_within:
+            return False
         self.scale = scale_with(chances @ scales.power, floorless=chances[0])
         self.z = self.scale.apply(self.y)
         self.beta = self._solve(self.z[:, None])[:, 0]
+        return True
 
     def fit_amplitudes(self) -> None:
         """Those of what the regression leaves."""
@@ -235,36 +277,34 @@ def repeated(t: Array, cycle: float, evidence: Array, exposure: Array) -> float:
 
 
 def learn(
-    design: Design, rows: Rows, y: Array, support: Support, curved: bool
+    design: Design, rows: Rows, support: Support, curved: bool, prior: Prior
 ) -> tuple[Learned, Array]:
     """Go round the unknowns, from the amplitudes' prior. `curved` allows λ < 1.
 
     With the result come the times of the rows that were left out, as from another regime.
     """
 
-    def started(kept: Array) -> Learner:
-        scale = Scale.of(y[kept], support, 0.5 if curved else 1.0)
-        learner = Learner(design, rows[kept], y[kept], support, scale, design.kernels.prior)
+    def started(rows: Rows) -> Learner:
+        scale = Scale.of(rows.values, support, 0.5 if curved else 1.0)
+        learner = Learner(design, rows, support, scale, design.kernels.prior, prior)
         if learner.select("first") and AGAIN:
             learner.select("first")  # large effects hide small ones
         return learner
 
-    learner = started(np.arange(len(y)))
+    learner = started(rows)
     if len(other := learner.other_regimes()):
-        learner = started(np.delete(np.arange(len(y)), other))
+        learner = started(rows[np.delete(np.arange(len(rows)), other)])
+    changed = True
     for _ in range(ROUNDS):
-        if curved:
-            learner.weigh_scales()
-        learner.fit_amplitudes()
-        if not learner.select("all") and EARLY:
-            break
+        moved = curved and learner.weigh_scales(unless_within=0 if changed else STEADY_POWER)
+        if changed or moved:
+            learner.fit_amplitudes()
+            changed = learner.select("all")
     return learner.learned, rows.t[other]
 
 
-def carry_on(learned: Learned, rows: Rows, y: Array) -> Learned:
+def carry_on(learned: Learned, rows: Rows) -> Learned:
     """The same scale and amplitudes for other rows, with the interventions that these reveal."""
-    learner = Learner(learned.design, rows, y, learned.support, learned.scale, learned.variances)
-    learner.terms, learner.beta = learned.terms, learned.beta
-    learner.Phi = learned.columns(learner.rows)
+    learner = Learner.resumed(learned, rows)
     learner.select("update")
     return learner.learned

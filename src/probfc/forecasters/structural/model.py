@@ -6,7 +6,7 @@ Fitting learns the scale g, how large each part is, and which events there were.
 ordinary GP prediction, averaged over what the data leaves uncertain.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from probfc.forecasters.structural.fitted import FittedStructuralGP
 from probfc.forecasters.structural.gp import ConditionedGP
 from probfc.forecasters.structural.holidays import HolidayMap, read_holidays
 from probfc.forecasters.structural.intermittent import Demand
+from probfc.forecasters.structural.learning import Prior
 from probfc.forecasters.support import SupportLike, read_support, stated_support
 from probfc.series import Exog, Series
 
@@ -70,22 +71,30 @@ class StructuralGP(Forecaster):
             raise TypeError(f"network must be True or False, got {self.network!r}")
 
     def _fit(self, history: Series, exog: Exog | None) -> Fitted:
+        return self._fit_under({}, history, exog)
+
+    def _fit_under(self, prior: Prior, history: Series, exog: Exog | None) -> Fitted:
         if self.holidays is not None and not history.dated:
             raise ValueError(f"holidays need a series with dates, got {history}")
         few = 0 < np.sum(~np.isnan(history.values)) < FEWEST
         if few and read_support(history.values, self.support).counts:
-            return FittedFewCounts(self, history, exog)
+            return FittedFewCounts(self, history, exog, prior)
         require_observed(history, FEWEST, self)
-        gp = ConditionedGP.of(history, exog, self.support, self.holidays)
-        return FittedStructuralGP(self, history, exog, gp)
+        gp = ConditionedGP.of(history, exog, self.support, self.holidays, prior)
+        return FittedStructuralGP(self, history, exog, gp, prior)
 
 
 @dataclass(frozen=True, eq=False)
 class FittedFewCounts(Fitted[StructuralGP]):
     """One or two counts: too few for a GP, but enough to be read as intermittent demand."""
 
+    _prior: Prior = field(repr=False)
+
+    def _given(self, prior: Prior) -> Fitted:
+        return replace(self, _prior=prior)
+
     def _update(self, history: Series, exog: Exog | None) -> Fitted:
-        return self.model._fit(history, exog)
+        return self.model._fit_under(self._prior, history, exog)
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
         y = self.history.values

@@ -78,7 +78,7 @@ class Posterior:
     @classmethod
     def of(cls, learned: Learned, rows: Rows) -> Self:
         """Given these rows of a history."""
-        z = learned.scale.apply(rows.series.values[rows.index])
+        z = learned.scale.apply(rows.values)
         return cls(learned, rows.t, learned.columns(rows), z)
 
     @property

@@ -43,14 +43,14 @@ def forward_selection(
 ) -> Array:
     """Each term's prior variance, or 0 if it stays out. `term` numbers the columns, in order.
 
-    A term has to wait for its `parent`, unless that is −1. Terms with a `known` variance are in
-    from the start, and at `most` so many others join them.
+    A term has to wait for its `parent`, unless that is −1. Terms with a `known` variance have at least
+    that from the start, and at `most` so many others join them.
     """
     edges, S = term.searchsorted(np.arange(len(log_odds) + 1)), gram.diagonal().copy()
     own = [slice(*edges[j : j + 2]) for j in range(len(log_odds))]
     at_first = np.bincount(term, S)
     # Columns that move together count as fewer than they are (Satterthwaite).
-    d = np.array([np.sum((gram[j, j] / (total or 1)) ** 2) or 1 for j, total in zip(own, at_first)]) ** -1
+    d = np.array([np.sum((gram[j, j] / (total or 1)) ** 2) or 1 for j, total in zip(own, at_first)]) ** -1.0
     variances, waiting = np.zeros(len(own)), np.flatnonzero(known).tolist()
     # Each choice is a step of a Cholesky factorisation of A, which has these rows so far.
     steps, done = np.empty(gram.shape), 0
@@ -66,8 +66,8 @@ def forward_selection(
         rows = gram[own[j]] - steps[:done, own[j]].T @ steps[:done]
         # Along the axes of its own Gram matrix, a term's columns are independent.
         sizes, axes = np.linalg.eigh(rows[:, own[j]])
-        sizes, scores = np.maximum(sizes, 1e-9 * sizes[-1]), Q[own[j]] @ axes
-        variances[j] = known[j] or doubted(best_variance(sizes, scores), chance, sizes.mean())
+        sizes, scores = np.maximum(sizes, 1e-9 * sizes[-1] + 1e-100), Q[own[j]] @ axes
+        variances[j] = max(known[j], doubted(best_variance(sizes, scores), max(chance, 0), sizes.mean()))
         roots = np.sqrt(sizes + 1 / variances[j])
         new = steps[done : done + len(roots)] = (axes / roots).T @ rows
         Q, S, done = Q - scores / roots @ new, S - np.sum(new**2, axis=0), done + len(new)

@@ -19,6 +19,7 @@ from probfc.distributions.compound import Monotone
 POWERS = np.array([1, 0.5, 0.25, 0])  # the values of λ that are weighed
 LOG_PRIOR = np.array([-1.5, 0, -2.5, -4])
 HALF_A_COUNT = 0.4  # about the error of rounding to a whole number, and of a difference of two
+LEAST_FACTOR = 0.05  # that an effect is taken to leave of the level
 CEILING = 6.0  # the transform is curved up to this multiple of the largest value seen
 
 
@@ -68,6 +69,18 @@ class Scale(NamedTuple):
         inside = np.clip(z, boxcox(self.low, self.power), boxcox(self.high, self.power))
         u = np.maximum(inv_boxcox(inside, self.power), self.low)
         return self.origin + self.unit * (u + (z - inside) * u ** (1 - self.power))
+
+    def to_relative(self, effect: Array, level: float, exactly: bool) -> tuple[Array, Array]:
+        """An effect on z as the log of a factor on y at this level, or its tangent; and the slope."""
+        y = np.maximum(self.undo(self.apply(level) + effect * exactly), LEAST_FACTOR * level)
+        slope = np.exp(-self.log_slope(y)) / y
+        return np.log(y / level) if exactly else slope * effect, slope
+
+    def from_relative(self, effect: float, level: float, exactly: bool) -> tuple[float, float]:
+        """The way back."""
+        y = level * np.exp(effect * exactly)
+        slope = np.exp(self.log_slope(y)) * y
+        return self.apply(y) - self.apply(level) if exactly else slope * effect, slope
 
     def restore(self, d: Distribution, support: Support) -> Distribution:
         """The distribution of y, from that of z."""

@@ -44,9 +44,9 @@ def _shocks(posterior: Posterior, past: Array, t: Array) -> Iterator[Shock]:
     sure = sizes**2 / (sizes**2 + posterior.usual_error**2)
     outliers, shifts = sure * ~shifted, sure * shifted
     for sign in (1, -1):
-        rate, mean, std = _like(sizes, outliers * (sign * sizes > 0) / len(past))
+        rate, mean, std = _like(sizes, outliers / len(past), sign * sizes > 0)
         yield Shock(np.minimum(rate, LIKELIEST) * each, mean * each, std, lasts=False)
-    rate, mean, std = _like(sizes, shifts / len(past))
+    rate, mean, std = _like(sizes, shifts / len(past), shifted)
     yield Shock(np.clip(rate * (t - past[-1]), 0, LIKELIEST), 0 * each, np.hypot(mean, std))
     # Of the jumps that got as old as a level shift is, some share ended there.
     gain = np.clip(L[-1, -2] / L[-2, -2], LEAST_GAIN, 1)  # Kalman's: how much of a surprise lasts
@@ -61,9 +61,10 @@ def _shocks(posterior: Posterior, past: Array, t: Array) -> Iterator[Shock]:
     yield Shock(RETURNS / max(outliers.sum(), 1) * (returning != 0), returning)
 
 
-def _like(sizes: Array, rates: Array) -> tuple[float, float, float]:
-    """The rate, mean and spread of such shocks but the largest, which may be a typing error."""
-    rates[np.argmax(np.abs(sizes) * (rates > 0))] = 0
+def _like(sizes: Array, rates: Array, among: Array) -> tuple[float, float, float]:
+    """The rate, mean and spread of some shocks. The largest of all may be a typing error."""
+    second = np.sort(np.append(0, np.abs(sizes) * (rates > 0)))[-2]
+    sizes, rates = sizes.clip(-2 * second, 2 * second), rates * among * (second > 0)
     total = rates.sum() + 1e-300
     mean = rates @ sizes / total
     return total, mean, np.sqrt(rates @ (sizes - mean) ** 2 / total)

@@ -11,12 +11,18 @@ from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.kernels import season_name
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.98)  # the quantiles of a regressor at which its effect may bend
+SHARED_HARMONICS = 8
 
 
 class Term:
     """Something that may move the series, and whose size is unknown."""
 
     cycle: float = 0.0  # the steps after which it returns, if it is claimed to
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it is either on or off."""
+        return isinstance(self, Event | Holidays)
 
     @property
     def component(self) -> str:
@@ -97,9 +103,30 @@ class Harmonics(Term):
         return season_name(self.cycle)
 
     def columns(self, rows: Rows) -> Array:
-        harmonics = np.arange(self.first, max(min(self.last, self.cycle // 2), self.first) + 1)
-        angles = 2 * np.pi / self.cycle * harmonics[:, None] * rows.t
-        return np.vstack([np.cos(angles), np.sin(angles)]).T
+        return fourier(rows.t, self.cycle, self.first, min(self.last, self.cycle // 2))
+
+
+def fourier(t: Array, period: float, first: int, last: float) -> Array:
+    """A cosine and a sine for each harmonic from `first` to `last`."""
+    angles = 2 * np.pi / period * np.arange(first, max(last, first) + 1)[:, None] * t
+    return np.vstack([np.cos(angles), np.sin(angles)]).T
+
+
+@dataclass(frozen=True)
+class DatedSeason(Term):
+    """Fourier features by the date, which series can share; or with a `shape`, one sum of them."""
+
+    days: float
+    period: float  # in steps
+    shape: tuple[float, ...] = ()
+
+    @property
+    def component(self) -> str:
+        return season_name(self.period)
+
+    def columns(self, rows: Rows) -> Array:
+        features = fourier(rows.day, self.days, 1, min(self.period // 2, SHARED_HARMONICS))
+        return features @ np.array(self.shape)[:, None] if self.shape else features
 
 
 @dataclass(frozen=True)
@@ -186,12 +213,13 @@ class WorkingDay(Term):
 
     @classmethod
     def of(cls, rows: Rows, z: Array, week: int) -> Self:
-        """From the means of z."""
+        """From the medians of z."""
         steps = week // 7
         cell = cls._cell(rows, steps)
-        counts = np.bincount(cell, minlength=week)
-        means = np.where(counts, np.bincount(cell, z, week) / np.maximum(counts, 1), z.mean())
-        days = means.reshape(7, steps)
+        order = np.lexsort((z, cell))
+        edges = cell[order].searchsorted(np.arange(week + 1))
+        medians = z[order].take((edges[:-1] + edges[1:]) // 2, mode="clip")
+        days = np.where(np.diff(edges), medians, np.median(z)).reshape(7, steps)
         above = days - days[days.mean(axis=1).argmin()]
         return cls(tuple(above.ravel() / (np.abs(above).max() or 1)))
 
