@@ -126,6 +126,7 @@ def test_counts_solvers_pickles_and_rebuilding():
         (lambda x, y: pf.GP(KERNEL, solver=pf.gp.Kalman()).fit(x, y), "one column"),
         (lambda x, y: pf.GP(KERNEL).fit(x[:, ::-1], y), "must number the outputs"),
         (lambda x, y: pf.GP(RBF() * Coregion()).fit(x, y), r"\.on\(column\)"),
+        (lambda x, y: pf.GP(KERNEL).fit(x[:5], y[:5]), "only 2 observed"),
         (lambda x, y: pf.GP(FIXED, 0.1).fit(x, y), "for each output"),
         (lambda x, y: pf.GP(KERNEL).fit(x, y).predict([[1, 2]]), "asks for output 2"),
         (lambda x, y: Coregion(correlation=[[1, 2], [2, 1]]), "positive semidefinite"),

@@ -54,6 +54,11 @@ def normal_search(
     """The search under normal noise. Noise that is left out is learned for each output."""
     if noise_std is not None or len(each := scales.by_output()) == 1:
         return Search(kernel, (scales.noise().steered(noise_std),), data, solver, progress)
+    if (fewest := min(len(own.y) for own in each)) < 3:
+        raise ValueError(
+            f"an output has only {fewest} observed row(s), which its level and amplitude would fit "
+            "exactly, leaving no noise; give noise_std, or pf.Free() if the outputs share one"
+        )
     if not isinstance(solver, Cholesky):
         raise ValueError(
             f"solver={solver!r} cannot learn a noise for each output. If they share one, pass "
