@@ -22,7 +22,7 @@ LAYERS = [
     {"gp"},
     {"forecasters"},
     {"backtesting"},
-    {"datasets", "plot"},
+    {"datasets", "plot", "pretrain"},
     {"exercises", "examples", "interactive"},
 ]
 ROW = {name: row for row, names in enumerate(LAYERS) for name in names}

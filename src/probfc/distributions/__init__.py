@@ -8,6 +8,7 @@ from probfc.distributions.base import Distribution
 from probfc.distributions.batch import stack
 from probfc.distributions.blend import Blend
 from probfc.distributions.mixture import Mixture
+from probfc.distributions.negative_binomial_lognormal import NegativeBinomialLogNormal
 from probfc.distributions.normal import Normal, StudentT
 from probfc.distributions.parametric import Parametric
 from probfc.distributions.paths import Paths
@@ -22,6 +23,7 @@ __all__ = [
     "Distribution",
     "Interval",
     "Mixture",
+    "NegativeBinomialLogNormal",
     "Normal",
     "Parametric",
     "Paths",
