@@ -1,6 +1,6 @@
 """The most probable amplitudes of K = σ² Σ aⱼ² Kⱼ, by Newton's method in θⱼ = log aⱼ.
 
-Each θⱼ has a normal prior, which decides where the series is short. With σ² at its best value,
+Each θⱼ has a prior, which decides where the series is short. With σ² at its best value,
 α = K⁻¹ z and uⱼ = aⱼ² Kⱼ α, the log likelihood has the gradient and curvature
 
     gⱼ = αᵀ uⱼ − aⱼ² tr(K⁻¹ Kⱼ),    Hᵢⱼ = 2 uᵢᵀ K⁻¹ uⱼ.
@@ -25,14 +25,10 @@ from probfc._linalg import (
 from probfc.forecasters.structural.blocks import balanced, whiten
 from probfc.forecasters.structural.kernels import Kernels, of_changes
 
-PRIOR_STD = 1.3  # of each θ
-SLOPES_STD = 0.0
-BRIEF_STD = 0.0
+PRIOR_SCALE, DEGREES = 1.3, 2  # of each θ's Student-t prior, whose tails let a kernel vanish or rule
 REACH = 7.0  # how far θ may go from the prior's centre; further on, K is singular in floats
 ENOUGH = 0.1  # a step that promises less log probability than this is the last
 MOST_STEPS = 12
-NU, LOWER, CAP = 2, 1, 99
-TEMPER, LAPLACE = 1.0, 0.0
 WINDOWS, PATTERNS = 8, 3  # the most windows to learn from, and the most with different gaps
 
 
@@ -44,11 +40,9 @@ class Newton:
 
     def __init__(self, kernels: Kernels, t: Array, size: int) -> None:
         self.theta = self.centre = np.log(kernels.prior) / 2
-        slopes = np.isin(np.arange(len(self.centre)), [2, 3]) * (BRIEF_STD if kernels.brief else SLOPES_STD)
-        self.precision = np.linalg.inv(PRIOR_STD**2 * np.eye(len(slopes)) + np.outer(slopes, slopes))
         size, span = min(size, len(t)), min(len(t), WINDOWS * size)
         count = -(-span // size)
-        self.weight = TEMPER * span / (count * size)  # windows may overlap, but each row counts once
+        self.weight = span / (count * size)  # windows may overlap, but each row counts once
         by_gaps = defaultdict(list)
         for start in np.linspace(len(t) - size, len(t) - span, count).astype(int):
             by_gaps[(t[start : start + size] - t[start]).tobytes()].append(start)
@@ -64,21 +58,15 @@ class Newton:
             each = [derivatives(stack, self.theta, z[rows]) for stack, rows in self.groups]
             gradient, curvature = (self.weight * sum(parts) for parts in zip(*each))
             apart = self.theta - self.centre
-            precision = self.precision
-            if NU:
-                w = np.sqrt((NU + 1) / (NU + (apart / PRIOR_STD) ** 2))
-                precision = precision * np.outer(w, w)
-            w = np.where(apart < 0, LOWER, 1)
-            precision = precision * np.outer(w, w)
-            gradient -= precision @ apart
+            precision = (DEGREES + 1) / (DEGREES * PRIOR_SCALE**2 + apart**2)
+            gradient -= precision * apart
             # Adding |g| to the diagonal keeps steps near 1 or below while the peak is far away.
-            curvature += precision
-            step = np.linalg.solve(curvature + np.diag(np.abs(gradient)), gradient)
+            step = np.linalg.solve(curvature + np.diag(precision + np.abs(gradient)), gradient)
             before = self.theta
             self.theta = np.clip(before + step, self.centre - REACH, self.centre + REACH)
             if gradient @ (self.theta - before) / 2 < ENOUGH:
                 break
-        return np.exp(2 * self.theta + LAPLACE * np.minimum(np.linalg.inv(curvature).diagonal(), CAP))
+        return np.exp(2 * self.theta)
 
 
 def derivatives(stack: Array, theta: Array, Z: Array) -> tuple[Array, Array]:

@@ -33,7 +33,7 @@ from probfc.kernels import (
 
 SHORT_TABLE, LONGEST_TABLE = 2**12, 2**18  # distances
 NUGGET = 1e-12  # the least noise, as a share of a value's variance: less would drown in rounding
-P = dict(spow=1, brief=0.15, line=0.7, walk=1.3, slope=0.5, drift=0.17, slow=0.4, swing=0.65, smooth=0.35, s1=1.3, s2=0.8, s3=0.2, s4=1.0, l1=1.0, l2=0.3, l3=0.4, noise=0.55, npow=0.45, lslope=0.6, ldrift=5, lswing=0.5, lslow=4, ls1=100, ls2=100, ls3=1.5, ll3=10)
+P = dict(spow=1, brief=0.15, line=0.7, walk=1.3, slope=0.5, drift=0.4, slow=0.4, swing=0.65, smooth=0.35, s1=1.3, s2=0.8, s3=0.2, s4=1.0, l1=1.0, l2=0.3, l3=0.4, noise=0.55, npow=0.45, lslope=0.6, ldrift=5, lswing=0.5, lslow=4, ls1=100, ls2=100, ls3=1.5, ll3=10)
 
 
 class Part(NamedTuple):
