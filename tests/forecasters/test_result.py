@@ -67,6 +67,27 @@ def test_outcomes_by_year_or_number_are_scored_at_their_own_times(times):
         np.testing.assert_array_equal(forecast.crps(given), expected)
 
 
+@pytest.mark.parametrize(
+    "form",
+    [pf.Point([1]), pf.StudentT(3, [1], 1), pf.Mixture([[1, 2]], 1), pf.Paths([[1, 2]])]
+    + [pf.Quantiles([[1, 2]], [0.1, 0.9]), pf.Interval([1], [2])],
+)
+def test_a_forecast_answers_all_that_its_form_does(form):
+    assert not [name for name in dir(form) if name[0] != "_" and not hasattr(pf.Forecast, name)]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [pf.StructuralGP(), pf.Pretrained(), pf.Combined([pf.StructuralGP(), pf.Naive()], [2, 1])],
+    ids=repr,
+)
+def test_a_pickled_forecast_is_small_and_draws_the_same_paths(model):
+    forecast = model.fit(daily(np.random.default_rng(0).poisson(50, 1400))).forecast(14)
+    kept = pickle.dumps(forecast)
+    assert len(kept) < 60_000
+    assert_array_equal(pickle.loads(kept).paths(9, 0).draws, forecast.paths(9, 0).draws)
+
+
 def daily(values, start="2024-01-01", **options):
     return pd.Series(values, pd.date_range(start, periods=len(values), **options), float)
 

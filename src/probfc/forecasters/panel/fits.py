@@ -6,7 +6,7 @@ Every forecaster takes a panel in two stages. First it may learn something acros
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -201,12 +201,13 @@ class FittedPanel(Results["Fitted"]):
             rows = merge(self.data.histories[key], rows)
         return rows, self.data.exogs.get(key) if table is None else table
 
-    def _split(self, exog: TableLike | None, keys: Iterable[Key]) -> dict[Key, TableLike | None]:
+    def _split(self, exog: TableLike | None, keys: Collection[Key]) -> dict[Key, TableLike | None]:
         """The table for each of `keys`, or None where `exog` leaves the fit's own in place."""
         tables = split_exog(exog, self.data.histories, self.data.source)
         listed = {key: table for key, table in tables.items() if not isinstance(table, NoTable)}
         by_key = exog if isinstance(exog, Mapping) and any(key in exog for key in tables) else ()
-        if strays := [key for key in by_key if key not in tables and key not in self.failures]:
+        strays = [key for key in by_key if key not in tables and key not in self.failures]
+        if strays and any(key not in listed for key in keys):  # then it may be a misspelling
             raise ValueError(f"exog has a table for {strays[0]!r}, which is not in the panel")
         if tables and not listed:
             raise ValueError("exog has rows for none of the panel's series; check its id column")
