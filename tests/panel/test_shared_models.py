@@ -84,7 +84,7 @@ def test_wrappers_explain_the_number_that_they_give(model, share):
         sum(part.mean for part in parts.values()), median, rtol=0.01 if conformal else 1e-4
     )
     assert np.ptp(parts["exog offer"].mean) == pytest.approx(20 * share, rel=0.1)
-    assert fitted.effects()["size"] == pytest.approx([20 * share], rel=0.1)
+    assert fitted.effects().to_frame()["size"]["offer"] == pytest.approx(20 * share, rel=0.1)
     assert {len(part) for part in fitted.components().values()} == {120}
 
 
