@@ -13,12 +13,12 @@ from probfc.forecasters.pretrained.head import count_outputs
 from probfc.forecasters.pretrained.inputs import Cases, cases_of
 from probfc.forecasters.pretrained.network import Network
 from probfc.forecasters.pretrained.prior import STEPS, simulate
-from probfc.forecasters.pretrained.training import descend, scaled_outcomes
+from probfc.forecasters.pretrained.training import descend, scaled_outcomes, teachable
 
-SERIES, TRAINING_STEPS, RATE = 100_000, 40_000, 2e-3
+SERIES, TRAINING_STEPS, RATE = 220_000, 40_000, 2e-3
 HIDDEN = (144, 144, 144)
 TOGETHER = 20  # series of one frequency and length, which the smoothers take in one call
-LEADS = 3  # at each origin
+LEADS = 2  # at each origin
 FAR, FARTHER = 0.12, 6  # the share of series that are forecast that many times as far as usual
 EARLY = 0.1  # the share of origins that may come as early as the first value
 
@@ -31,7 +31,7 @@ def examples(rng: np.random.Generator) -> tuple[Cases, Array]:
     n = int(np.exp(rng.uniform(*np.log(step.lengths))))
     y, counts = map(np.array, zip(*(simulate(step, n + horizon, rng) for _ in range(TOGETHER))))
 
-    shape = (TOGETHER, int(1.3 * n**0.4))
+    shape = (TOGETHER, int(0.5 + 0.7 * n**0.4))
     rows = np.where(
         rng.random(shape) < EARLY, n ** rng.random(shape) - 1, rng.uniform(n / 4, n, shape)
     )
@@ -43,10 +43,8 @@ def examples(rng: np.random.Generator) -> tuple[Cases, Array]:
     cases = cases_of(y, counts, step.periods, rows, leads)
     after = np.take_along_axis(y, (rows[..., None] + leads).reshape(TOGETHER, -1), axis=1).ravel()
     outcomes = scaled_outcomes(cases, after, counts.repeat(leads[0].size), rng)
-    # A history that never moved has no scale, so its outcomes would only be noise.
-    kept = ~np.isnan(after) & (cases.scale > 2e-6 * np.abs(cases.centre) + 1e-30)
-    halved = Cases(*(each.astype(np.float16) for each in cases[:5]), *cases[5:])
-    return halved.take(kept), outcomes[kept]
+    kept = teachable(cases, after)
+    return cases.take(kept).stored_as(np.float16), outcomes[kept]
 
 
 @one_blas_thread()

@@ -35,6 +35,10 @@ class Cases(NamedTuple):
     def take(self, rows: Array | slice) -> "Cases":
         return Cases(*(each[rows] for each in self))
 
+    def stored_as(self, dtype: type) -> "Cases":
+        """The same at another precision, but for the centre and scale, which have the data's units."""
+        return Cases(*(each.astype(dtype, copy=False) for each in self[:5]), *self[5:])
+
     @staticmethod
     def join(parts: Iterable["Cases"]) -> "Cases":
         return Cases(*map(np.concatenate, zip(*parts)))
@@ -109,6 +113,11 @@ def _centre_and_scale(y: Array, counts: Array, period: int, at: Origins) -> tupl
     recent, distant = np.fmax(at(smooth(roots, [1 / max(2 * period, 16), 0.003])), 0) ** 2
     centre, n = at(levels[1]), at.count
     scale = 0.6 * recent.sum(axis=0) + 0.01 * distant[1]
+    # Between zeros, the natural unit is the size of a sale.
+    zeros, sale = at(
+        smooth(np.array([(y == 0) + 0 * y, np.where(y, np.abs(y), np.nan)]), [0.03])[0]
+    )
+    scale += zeros * np.fmax(sale, 0) / 2
     # A few equal values are no proof of a constant, and least of all among counts.
     scale += np.abs(centre) * (1e-6 + 0.05 * 0.4**n)
     scale += counts * (0.1 + np.sqrt(np.abs(centre)) / (n + 1))

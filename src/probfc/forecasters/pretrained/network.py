@@ -30,7 +30,6 @@ class Network:
     """An MLP that turns the smoothers' inputs into quantiles."""
 
     mlp: MLP
-    handicap: float = 0.0  # added to its log loss ratio, where its record flatters it
 
     @one_blas_thread()  # the filters use scipy's BLAS and the layers numpy's, whose threads fight
     def answer(self, questions: Sequence[Question]) -> list[Array]:

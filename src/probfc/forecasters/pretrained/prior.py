@@ -42,49 +42,55 @@ STEPS = {
 # The share of series that have each trait, and the range that holds nine in ten of its sizes.
 KINDS = {
     # Trends, seasons and noise are in the units of z.
-    "random walk": (0.65, 0.1, 3),
+    "random walk": (0.62, 0.1, 2.7),
     "drift": (0.55, 0.1, 4),
     "local linear trend": (0.4, 0.05, 2.5),
-    "autoregression": (0.65, 0.15, 4),
-    "cycle": (0.25, 0.15, 3),
+    "autoregression": (0.58, 0.15, 3.5),
+    "cycle": (0.22, 0.15, 3),
     "floods": (0.06, 0.5, 8),
-    "no trend": (0.15, 0.01, 0.3),  # multiplies the six above
+    "no trend": (0.2, 0.002, 0.3),  # multiplies the six above
+    "steady growth": (0.06, 1, 12),  # a drift that outweighs them
     "season": (1, 0.35, 7),
-    "strong daily season": (1, 0.7, 12),  # multiplies a season of a day
-    "noise": (1, 0.12, 3.5),
-    "little noise": (0.13, 0.005, 0.2),  # multiplies it
+    "strong daily season": (1, 0.7, 14),  # multiplies a season of a day
+    "noise": (1, 0.14, 3.8),
+    "little noise": (0.12, 0.005, 0.2),  # multiplies it
     # These are relative to what they change.
-    "season drifts": (0.55, 0.04, 0.5),
-    "new habit": (0.04, 0.2, 1),
-    "changing volatility": (0.5, 0.15, 0.8),
+    "season drifts": (0.5, 0.04, 0.5),
     "noise by phase": (0.3, 0.1, 0.6),
-    "rebound": (0.12, 0.2, 0.8),
-    # Shocks are in typical steps.
-    "level shifts": (0.4, 1.5, 14),
-    "slope changes": (0.12, 0.05, 1),
-    "spikes": (0.5, 1.5, 12),
-    "promotions": (0.1, 1.5, 10),
-    "holidays": (0.35, 1.5, 10),
-    "lockdown": (0.05, 4, 25),
+    "rebound": (0.15, 0.2, 0.8),
     # The scale: one of these, or else z itself.
-    "logarithmic": (0.37, 0.07, 1.1),  # the spread of log y
-    "counts": (0.3, 0.1, 150),  # their mean
-    "floored": (0.07, 0.1, 3),  # the median's height above the floor
+    "logarithmic": (0.4, 0.06, 1.1),  # the spread of log y
+    "counts": (0.29, 0.1, 200),  # their mean
+    "floored": (0.05, 0.2, 3),  # the median's height above the floor
     "saturating": (0.04, 0.7, 4),  # the spread of logit y
-    # The record.
-    "overdispersed": (0.5, 0.5, 20),  # the negative binomial's shape
+    # How it is counted.
+    "overdispersed": (0.55, 0.5, 20),  # the negative binomial's shape
     "lumpy": (0.06, 0.08, 0.8),  # the share of steps with a sale
-    "shut in some phases": (0.08, 0.1, 0.7),  # the share of the cycle
-    "outages": (0.1, 1, 10),  # their length
-    "late launch": (0.03, 0.05, 0.8),  # the share of the history
-    "withdrawn": (0.015, 0.02, 0.5),
-    "rounded": (0.08, 0.7, 50),  # typical steps, in whole numbers
+    "shut in some phases": (0.06, 0.1, 0.7),  # the share of the cycle
+    "rounded": (0.06, 0.7, 50),  # a typical step, in whole numbers
     "running total": (0.03, 1, 1),
-    "sticky": (0.02, 0.03, 0.5),  # the share of steps with a change
-    "gross errors": (0.04, 15, 500),  # in spreads of y
-    "blanks": (0.15, 0.005, 0.3),  # their share
-    "blank in some phases": (0.04, 1, 1),
+    "blank in some phases": (0.04, 0.1, 0.6),  # the share of the cycle
+    "blanks": (0.15, 0.005, 0.3),  # their share of the rows
     "gap": (0.15, 0.01, 0.4),  # its share
+}
+# The same for the traits that only an eventful series has.
+EVENTFUL = 0.72
+EVENTS = {
+    "changing volatility": (0.65, 0.15, 0.8),
+    "new habit": (0.06, 0.2, 1),  # the old season's size, beside the new one's
+    # These are in typical steps.
+    "level shifts": (0.42, 1.5, 13),
+    "slope changes": (0.18, 0.05, 1),
+    "spikes": (0.65, 1.5, 12),
+    "promotions": (0.1, 1.5, 10),
+    "holidays": (0.5, 1.5, 10),
+    "lockdown": (0.05, 4, 25),
+    # And these spoil the record.
+    "outages": (0.12, 1, 10),  # their length
+    "late launch": (0.025, 0.05, 0.8),  # the share of the history
+    "withdrawn": (0.015, 0.02, 0.5),
+    "sticky": (0.02, 0.03, 0.5),  # the share of steps with a change
+    "gross errors": (0.06, 15, 500),  # in spreads of y
 }
 YEARS = {
     52: 52.02,
@@ -101,15 +107,17 @@ class Draw:
     rng: np.random.Generator
     step: Step
     n: int
+    eventful: bool
 
     def size(self, kind: str) -> float:
         """A lognormal size, with the kind's range."""
-        _, low, high = KINDS[kind]
+        _, low, high = KINDS.get(kind) or EVENTS[kind]
         return self.around((low * high) ** 0.5, np.log(high / low) / 3.29)
 
     def maybe(self, kind: str) -> float:
         """The size of a trait, or 0 if this series lacks it."""
-        return self.size(kind) if self.rng.random() < KINDS[kind][0] else 0.0
+        share = KINDS[kind][0] if kind in KINDS else EVENTS[kind][0] * self.eventful
+        return self.size(kind) if self.rng.random() < share else 0.0
 
     def around(self, median: float, spread: float = 1.0) -> float:
         return median * np.exp(spread * self.rng.normal())
@@ -131,7 +139,7 @@ class Draw:
 
 def simulate(step: Step, n: int, rng: np.random.Generator) -> tuple[Array, bool]:
     """A random series, and whether it is one of counts."""
-    draw = Draw(rng, step, n)
+    draw = Draw(rng, step, n, eventful=rng.random() < EVENTFUL)
     shocks, season = innovations(draw), seasons(draw)
     z = trend(draw, shocks) + noise(draw, shocks, season)
     z += season + np.abs(np.diff(z)).mean() * interventions(draw)
@@ -149,7 +157,7 @@ def simulate(step: Step, n: int, rng: np.random.Generator) -> tuple[Array, bool]
 def innovations(draw: Draw) -> Array:
     """Three rows of shocks, which may have heavy tails, and calm and wild times in common."""
     rng = draw.rng
-    shocks = rng.standard_t(rng.choice([3, 5, 10, 100, 100]), (3, draw.n))
+    shocks = rng.standard_t((3, 5, 10, 100)[rng.integers(4) if draw.eventful else -1], (3, draw.n))
     if size := draw.maybe("changing volatility"):
         shocks *= np.exp(size * draw.autoregression(draw.around(30, 1.2)))
     return shocks
@@ -173,7 +181,8 @@ def trend(draw: Draw, shocks: Array) -> Array:
     if size := draw.maybe("floods"):  # they rise at once and ebb slowly, as rivers and fads do
         rain = rng.exponential(size=draw.n) * (rng.random(draw.n) < draw.around(0.06))
         z = z / 3 + size * lfilter([1, rng.random()], [1, -np.exp(-1 / draw.around(8, 0.7))], rain)
-    return z * (draw.maybe("no trend") or 1)
+    growth = draw.maybe("steady growth") * np.sign(rng.normal(1)) * np.arange(draw.n) / pace
+    return z * (draw.maybe("no trend") or 1) + growth
 
 
 def seasons(draw: Draw) -> Array:
@@ -201,7 +210,7 @@ def seasons(draw: Draw) -> Array:
 def shape(draw: Draw, period: float) -> Array:
     """A repeating shape of about unit size: smooth or jagged, with plateaus or with peaks."""
     rng, phases = draw.rng, int(np.ceil(period))
-    j = np.arange(1, min(rng.choice([2, 6, 26]), phases // 2) + 1)
+    j = np.arange(1, min((2, 6, 26)[rng.integers(3)], phases // 2) + 1)
     spectrum = j ** -rng.uniform(0, 2) * (rng.normal(size=len(j)) + 1j * rng.normal(size=len(j)))
     s = np.fft.irfft(np.append(0, spectrum), phases)
     s /= s.std()
@@ -300,8 +309,8 @@ def as_recorded(draw: Draw, y: Array, counts: bool) -> Array:
         y[draw.times(draw.around(n / 2))] = np.rint(wrong) if counts else wrong
     first = y[0]
     y[rng.random(n) < min(draw.maybe("blanks"), 0.7)] = np.nan
-    if draw.maybe("blank in some phases") and (period := draw.step.periods[0]):
-        y[(np.arange(n) + rng.integers(period)) % period < period * rng.uniform(0, 0.65)] = np.nan
+    if (share := draw.maybe("blank in some phases")) and (period := draw.step.periods[0]):
+        y[(np.arange(n) + rng.integers(period)) % period < period * min(share, 0.7)] = np.nan
     if share := draw.maybe("gap"):
         y[draw.stretch(min(share, 0.7))] = np.nan
     y[0] = first

@@ -95,7 +95,7 @@ def level_and_trend(x: Array, at: Origins) -> Bank:
     drift, slope, h = at(drifts), at(slopes), at.leads
     trends = [drift * _damped(h, DRIFT_RATES), slope * _damped(h, LINE_RATES)]
     trends.append(np.array([drift[1], slope[0], median(stepped[..., :15])]) * h / (1 + h / 100))
-    trends.append(_compounded(latest[..., 0], drift[:2], h / (1 + h / 60)))
+    trends += [drift[2:] * h, _compounded(levels[0], at)]
     bank = [at(levels), at(heights), robust], trends, [], errors
     return Bank(*([each.reshape(-1, *each.shape[2:]) for each in part] for part in bank))
 
@@ -115,10 +115,11 @@ def _damped(leads: Array, rates: tuple[float, ...]) -> Array:
     return leads / (1 + leads * np.reshape(rates, (-1, 1, 1, 1, 1)) / 2)
 
 
-def _compounded(level: Array, slope: Array, steps: Array) -> Array:
-    """The change if the slope is a steady share of the level, as in growth or decay."""
-    before = np.where(level > np.abs(slope), level - slope, np.nan)
-    return level * np.expm1(np.minimum(steps * np.log(level / before), 3))
+def _compounded(last: Array, at: Origins) -> Array:
+    """The change if the series goes on growing or shrinking by its usual percentage."""
+    logs = np.log(np.where(last > 0, last, np.nan))
+    growth = at(smooth(logs - lag(logs, 1), DRIFT_RATES[:2]))
+    return at(last) * np.expm1(np.minimum(growth * at.leads / (1 + at.leads / 100), 3))
 
 
 def seasonal(y: Array, period: int, shorter: int, at: Origins) -> tuple[Bank, Array]:

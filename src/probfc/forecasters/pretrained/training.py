@@ -20,7 +20,12 @@ from probfc.forecasters.pretrained.inputs import FARTHEST, Cases
 TAUS, TAIL_WEIGHTS = ndtr(Z).astype(np.float32), np.exp(Z**2 / 3).astype(np.float32)
 LOW, HIGH = Z.searchsorted([-1.28, 1.28])  # the width is that of the 80% interval
 NARROWEST, EVENNESS = 0.1, 0.8
-BATCH, WEIGHT_DECAY, WARM_UP = 512, 0.05, 0.04
+BATCH, WEIGHT_DECAY, WARM_UP = 512, 0.15, 0.04
+
+
+def teachable(cases: Cases, y: Array) -> Array:
+    """Which cases to learn from. A history that never moved has no scale to learn in."""
+    return ~np.isnan(y) & (cases.scale > 2e-6 * np.abs(cases.centre) + 1e-300)
 
 
 def scaled_outcomes(cases: Cases, y: Array, counts: Array, rng: np.random.Generator) -> Array:
@@ -64,7 +69,7 @@ def descend(
     adam, gradient = Adam(mlp.theta), mlp.like(np.zeros_like(mlp.theta))
     for step in range(steps):
         rows = rng.integers(len(outcomes), size=BATCH)
-        batch = Cases(*(each.astype(np.float32, copy=False) for each in cases.take(rows)))
+        batch = cases.take(rows).stored_as(np.float32)
         loss = backpropagate(mlp, batch, outcomes[rows], gradient)
         gradient.theta /= max(np.linalg.norm(gradient.theta), 1)  # one wild case moves it no more
         now = rate * min((step + 1) / (WARM_UP * steps), 1) * (1 - step / steps)
