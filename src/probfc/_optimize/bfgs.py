@@ -71,7 +71,7 @@ def bfgs(
 
 def _first_curvature(g: Array, units: Array) -> Array:
     """A steep axis is usually a sharply curved one too. The first step is at most one unit long."""
-    curvature = np.sqrt(1 + np.abs(g * units))
+    curvature = 1 + np.abs(g * units)
     curvature *= max(np.linalg.norm(g * units / curvature), 1.0)
     return np.diag(curvature / units**2)
 

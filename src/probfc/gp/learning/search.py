@@ -54,10 +54,7 @@ class Search:
     @cached_property
     def units(self) -> Array:
         """Steps along each axis that change the fit about alike, which an optimiser needs."""
-        # Every row pins the noise down, but only every wiggle the kernel.
-        is_noise = np.array(self.free) >= len(self.values) - len(self.noise)
-        for_noise = min(6 / np.sqrt(len(self.data.y)), 1.0)
-        return np.where(is_noise, for_noise, [guess.stride for guess in self.guesses])
+        return np.array([guess.stride for guess in self.guesses])
 
     def filled(self, learned: list) -> tuple[Kernel, tuple[Parameter, ...]]:
         """The kernel and the noise's parameters, with these values for the learned ones."""
