@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import probfc as pf
-from probfc.forecasters.structural.demand import DISCOUNTS, PRIOR_SALES, Demand, with_demand
 from probfc.forecasters.structural.hurdle import Hurdle, RandomSales
+from probfc.forecasters.structural.intermittent import DISCOUNTS, Demand, _discounted_sums
 
 TAUS = np.array([0.05, 0.5, 0.8, 0.95, 0.999])
 
 
 def alone(values, horizon):
-    return with_demand(np.array(values, float), np.arange(1, horizon + 1), None, None)
+    return Demand.of(np.array(values, float), np.ones(len(values))).forecast(np.ones(horizon))
 
 
 def test_a_count_is_one_plus_a_negative_binomial():
@@ -38,22 +38,21 @@ def test_any_other_size_is_a_gamma():
 
 @pytest.mark.parametrize("counts", [True, False])
 def test_paths_have_the_stated_marginals_and_covariance(counts):
-    rate, drifted = np.array([0.5, 2.0, 1.0]), np.array([0, 0.2, 0.6])
-    d = RandomSales(rate, 0.3, drifted, size=2.0, dispersion=4.0, counts=counts).distribution()
-    draws = d.paths(200_000, rng=0).draws
+    rate = np.array([0.5, 2.0, 1.0])
+    sales = RandomSales(rate, 0.5, 0.3, dispersion=4.0, counts=counts)
+    d, draws = sales.marginals(), sales(200_000, np.random.default_rng(0))
     np.testing.assert_allclose((draws == 0).mean(axis=1), d.cdf(0), atol=0.005)
-    covariance = np.outer(rate, rate) * (0.3 + np.minimum.outer(drifted, drifted))
+    covariance = np.outer(rate, rate) * 0.3
     np.testing.assert_allclose(np.cov(draws), covariance + np.diag(4 * rate), atol=0.03, rtol=0.04)
     np.testing.assert_allclose([draws.mean(axis=1), draws.std(axis=1)], [d.mean, d.std], rtol=0.02)
 
 
 def test_the_level_is_the_discounted_recursion():
     y = 3.0 * (np.random.default_rng(0).random(400) < 0.4)
-    sales = exposure = 0
+    sums = 0
     for value in y:
-        sales, exposure = DISCOUNTS * sales + value, DISCOUNTS * exposure + 1
-    expected = (sales + PRIOR_SALES * y[y > 0].mean()) / exposure
-    np.testing.assert_allclose(Demand.of(y, np.ones(400)).level[0], expected)
+        sums = DISCOUNTS * sums + value
+    np.testing.assert_allclose(_discounted_sums(y)[:, -1], sums)
 
 
 @given(st.lists(st.integers(0, 10**6) | st.just(0), min_size=1, max_size=40))
@@ -74,9 +73,8 @@ def test_amounts_do_not_depend_on_their_unit(unit):
 def test_a_far_better_bell_curve_keeps_its_forecast():
     open_days = np.resize([100.0, 100, 0], 61)
     y = np.round(open_days * np.random.default_rng(0).normal(1, 0.02, 61))
-    bell = pf.Normal([100, 0], [2, 0.01])
-    one_step = pf.Normal(open_days[1:], 0.02 * open_days[1:] + 0.01)
-    assert with_demand(y, np.array([1, 2]), bell, lambda k: one_step[-k:]) is bell
+    forecast = pf.forecast(y, 2, season=3)
+    assert forecast.std[0] < 4 and forecast.cdf(0)[1] > 0.95
 
 
 def test_one_huge_order_does_not_change_the_chance_of_a_sale():

@@ -23,8 +23,8 @@ def wave(n, period):
     return np.sin(2 * np.pi * np.arange(n) / period)
 
 
-def fit(values, season=None, exog=None, support=None):
-    return pf.StructuralGP(support).fit(pf.Series(values, season=season), exog)
+def fit(values, season=None, exog=None, support=None, network=True):
+    return pf.StructuralGP(support, network=network).fit(pf.Series(values, season=season), exog)
 
 
 MONTHLY = 50 + 0.2 * np.arange(96) + 5 * wave(96, 12) + noise(96)
@@ -261,13 +261,14 @@ def test_the_forecast_moves_smoothly_as_a_value_turns_into_an_outlier():
 
 def test_the_spread_follows_volatility_and_returns_to_the_usual():
     spells = np.where(np.arange(1000) % 100 < 30, 4, 1)
-    calm, wild = (fit((spells * noise(1000))[:end], 1).forecast(200).std for end in (895, 925))
+    fits = (fit((spells * noise(1000))[:end], 1, network=False) for end in (895, 925))
+    calm, wild = (each.forecast(200).std for each in fits)
     assert calm[0] < 1.6 and wild[0] > 2.5 and 1.5 < calm[-1] < 3.5 and wild[-1] < wild[0]
 
 
 def test_the_spread_follows_the_hour():
     stds = np.where(np.arange(24) < 12, 1, 4)
-    forecast = fit(np.tile(stds, 60) * noise(1440), 24).forecast(24)
+    forecast = fit(np.tile(stds, 60) * noise(1440), 24, network=False).forecast(24)
     np.testing.assert_allclose(forecast.std.reshape(2, 12).mean(axis=1), [1, 4], rtol=0.3)
 
 
@@ -357,9 +358,31 @@ def test_update_learns_a_regressor_that_starts_to_vary():
 def test_the_free_backtest_is_close_to_refitting(n):
     series = pf.Series(50 + 5 * wave(n, 12) + noise(n) + 0.3 * noise(n, 1).cumsum(), season=12)
     ends = np.array([n - 30, n - 6])
-    cheap = pf.StructuralGP().fit(series)._backtest(ends, 6).quantile([0.1, 0.9])
-    refits = [pf.forecast(series[:end], 6).quantile([0.1, 0.9]) for end in ends]
+    alone = pf.StructuralGP(network=False)
+    cheap = alone.fit(series)._backtest(ends, 6).quantile([0.1, 0.9])
+    refits = [alone.fit(series[:end]).forecast(6).quantile([0.1, 0.9]) for end in ends]
     np.testing.assert_allclose(cheap, refits, atol=0.6)
+
+
+def test_the_network_is_a_component_and_has_a_weight_unless_the_times_are_irregular():
+    fitted, alone = fit(MONTHLY, 12), fit(MONTHLY, 12, network=False)
+    moved = fitted.forecast(6).median - alone.forecast(6).median
+    np.testing.assert_allclose(fitted.components(6)["network"].mean, moved, atol=1e-6)
+    assert not fitted.components()["network"].mean.any() and "on the network" in repr(fitted)
+    irregular = pf.StructuralGP().fit(pf.Series(MONTHLY, np.cumsum(np.exp(noise(96)))))
+    assert "network" not in repr(irregular) + repr(alone)
+
+
+def test_a_series_has_the_same_forecast_alone_and_in_a_panel():
+    panel = {n: pf.Series(MONTHLY[:n], season=12) for n in (5, 40, 96)}
+    together = pf.forecast(panel, 6, model=pf.StructuralGP())
+    for n, y in panel.items():
+        np.testing.assert_allclose(together[n].interval(), pf.forecast(y, 6).interval(), rtol=1e-4)
+
+
+def test_one_dated_count_has_a_forecast():
+    y = pd.Series([4], pd.date_range("2024-03-01", periods=1))
+    assert pf.forecast(y, 3).mean == pytest.approx(4, abs=0.5)
 
 
 def test_refusals_name_the_cause():
@@ -403,11 +426,11 @@ def test_a_daily_total_that_has_levelled_off_does_not_take_off_again(n):
     assert fit(total[:n], 7).forecast(30).median[-1] == pytest.approx(total[-1], rel=0.04)
 
 
-def test_a_forecast_keeps_no_draws_errors_alive():
+def test_a_forecast_keeps_no_factor_alive():
     panel = {seed: 50 + noise(100, seed) for seed in range(20)}
-    pf.forecast(panel[0], 6)  # the factors that all share
+    pf.forecast(panel[0], 6)  # the table that all share
     tracemalloc.start()
     forecasts = pf.forecast(panel, 6, model=pf.StructuralGP())
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert kept < len(forecasts) * 96 * 100 * 8  # one error for each draw and value
+    assert kept < len(forecasts) * 100 * 100 * 8 / 2

@@ -30,6 +30,21 @@ def read(path):
     return dict(iter(table.set_index("time").groupby("id", sort=False)["value"]))
 
 
+def earlier_cases(data, count, longest):
+    """For each task, some (history, outcome, season) that end before its test period."""
+    rng, chosen = np.random.default_rng(0), {}
+    for task in pd.read_csv(data / "suite/tasks.csv").itertuples():
+        series, h = list(read(data / "suite" / f"{task.file}.csv.gz").values()), task.horizon
+        cases, season = chosen.setdefault(task.name, []), task.period if task.period > 0 else None
+        for j in rng.integers(len(series), size=count):
+            y = series[j].iloc[: -task.windows * h].astype(float)
+            end = len(y) - h - rng.integers(max((len(y) - h - 24) // 2, 1))
+            history, outcome = y.iloc[max(end - longest, 0) : end], y.to_numpy()[end : end + h]
+            if history.count() >= 24 and history.iloc[-24:].std() > 0 and (outcome > -np.inf).any():
+                cases.append((history, outcome, season))
+    return {name: cases for name, cases in chosen.items() if cases}
+
+
 def cases(series, task, model):
     """For each series and window: its outcomes, deciles, PITs and seasonal naive error."""
     rng, season = np.random.default_rng(0), task.period if task.period > 0 else None

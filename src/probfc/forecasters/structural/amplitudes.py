@@ -25,11 +25,14 @@ from probfc._linalg import (
 from probfc.forecasters.structural.blocks import balanced, whiten
 from probfc.forecasters.structural.kernels import Kernels, of_changes
 
-PRIOR_SCALE, DEGREES = 1.3, 2  # of each θ's Student-t prior, whose tails let a kernel vanish or rule
+PRIOR_SCALE, DEGREES = (
+    1.3,
+    2,
+)  # of each θ's Student-t prior, whose tails let a kernel vanish or rule
 REACH = 7.0  # how far θ may go from the prior's centre; further on, K is singular in floats
 ENOUGH = 0.1  # a step that promises less log probability than this is the last
 MOST_STEPS = 12
-WINDOWS, PATTERNS = 8, 3  # the most windows to learn from, and the most with different gaps
+WINDOWS, PATTERNS = 8, 2  # the most windows to learn from, and the most with different gaps
 
 
 class Newton:
@@ -83,7 +86,10 @@ def derivatives(stack: Array, theta: Array, Z: Array) -> tuple[Array, Array]:
     e /= np.sqrt(column_dots(e, e) / (n - 1))  # the first row only tells the level
     alpha = balanced(solve_lower(L, e, transposed=True))
     inverse = balanced(balanced(cho_inverse(L)).T)
-    U, traces = product(stack.reshape(-1, n), alpha).reshape(-1, *Z.shape), product(flat, inverse.ravel())
+    U, traces = (
+        product(stack.reshape(-1, n), alpha).reshape(-1, *Z.shape),
+        product(flat, inverse.ravel()),
+    )
     U[-1], traces[-1] = alpha, inverse.trace()
     U *= variances[:, None, None]
     fits = np.einsum("nc,jnc->cj", alpha, U)

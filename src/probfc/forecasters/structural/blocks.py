@@ -26,7 +26,9 @@ def factor(kernels: Kernels, variances: Array, t: Array) -> Array:
 
 @lru_cache(maxsize=1)
 def _latest_factor(kernels: Kernels, variances: bytes, t: bytes, dtype: str) -> Array:
-    return jittered_cholesky(kernels.covariance(np.frombuffer(variances), np.frombuffer(t, dtype)).T)
+    return jittered_cholesky(
+        kernels.covariance(np.frombuffer(variances), np.frombuffer(t, dtype)).T
+    )
 
 
 def whiten(L: Array, B: Array) -> Array:
@@ -62,7 +64,9 @@ class Blocks:
 
     def scores(self, e: Array) -> Array:
         """α = L⁻ᵀ e, so that any column s has sᵀα = (L⁻¹ s)ᵀ e without being whitened."""
-        each = (solve_lower(L, e[block], transposed=True) for block, L in zip(self.rows, self.factors))
+        each = (
+            solve_lower(L, e[block], transposed=True) for block, L in zip(self.rows, self.factors)
+        )
         return np.concatenate(list(map(balanced, each)))
 
     def gram(self, columns: list[Array], std: Array) -> Array:
@@ -71,7 +75,9 @@ class Blocks:
         gram = np.zeros((size, size))
         for block, L in zip(self.rows, self.factors):
             B = np.concatenate([each[block].T for each in columns], dtype=float)
-            varies = np.flatnonzero((B != B[:, :1]).any(axis=1))  # most events lie in one block alone
+            varies = np.flatnonzero(
+                (B != B[:, :1]).any(axis=1)
+            )  # most events lie in one block alone
             if len(varies):
                 X = whiten(L, B[varies].T) / std[block, None]
                 gram[varies[:, None], varies] += X.T @ X

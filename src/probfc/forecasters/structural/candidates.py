@@ -13,6 +13,7 @@ from probfc._checks import Array
 from probfc.forecasters.structural.calendar import MONTH, RECURRENCES, YEAR
 from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.inputs import LONGEST_STEP, Rows
+from probfc.forecasters.structural.robust import SUSPICIOUS, robust_std
 from probfc.forecasters.structural.terms import (
     Event,
     Harmonics,
@@ -29,8 +30,7 @@ Candidates = Iterator[tuple[Term, float]]
 # Prior log odds. Those of a regressor are shared among all the regressors given.
 OUTLIER, LEVEL_SHIFT, TEMPORARY_CHANGE, EVENT = -6.5, -7.0, -8.0, -6.5
 GIVEN, REFINEMENT = 1.0, -2.5
-SEASON = 3.0
-SUSPICIOUS = 3.2  # standard deviations from which a score is worth a test
+SEASON = 3.0  # of a year or a week, once it has been seen twice
 SUSPECTS = 10  # how many of each sort are tested at a time
 HARMONICS, WEEKLY_HARMONICS = 14, 56  # a year by the fortnight; a week with eight to a day
 DAILY_HARMONICS = 4  # in an effect that differs with the time of day
@@ -49,7 +49,13 @@ def interventions(design: Design, rows: Rows, e: Array, alpha: Array, std: Array
         spans += [(row, row + 1), (row, n), (row, end), (min(start, row - 1), row)]
     spans = list(dict.fromkeys(spans))
     for first, end in spans:
-        odds = OUTLIER if end == first + 1 else LEVEL_SHIFT if end == n else TEMPORARY_CHANGE - np.log(end - first) / 2
+        odds = (
+            OUTLIER
+            if end == first + 1
+            else LEVEL_SHIFT
+            if end == n
+            else TEMPORARY_CHANGE - np.log(end - first) / 2
+        )
         # What reaches the present has not been seen to stop.
         yield Intervention(t[first], t[end - 1] if end < n else np.inf), odds
     for period in design.seasons if spans else ():
@@ -80,7 +86,10 @@ def events(rows: Rows, alpha: Array) -> Candidates:
         searched = 0 < days <= LONGEST_STEP and longest > (span > 1)
         if not searched or (rows.t[-1] - rows.t.min()) * days < cycle:
             continue
-        label, lengths = rows.label(kind).clip(-1) + 1, np.arange(span, max(longest, span) + 1, span)
+        label, lengths = (
+            rows.label(kind).clip(-1) + 1,
+            np.arange(span, max(longest, span) + 1, span),
+        )
         sums, counts = np.cumsum(np.bincount(label, alpha)), np.cumsum(np.bincount(label))
         ends = np.minimum(np.arange(len(sums))[:, None] + lengths, len(sums) - 1)
         times = (counts[ends] - counts[:, None]) * days / lengths
@@ -90,7 +99,10 @@ def events(rows: Rows, alpha: Array) -> Candidates:
         for first in _largest(size.max(axis=1), SUSPECTS):
             last = ends[first, size[first].argmax()] - 1
             # There are more long ranges than short ones to choose from.
-            yield Event(kind, first, last, cycle / days), EVENT - 0.15 * rank - np.log(last - first + 1)
+            yield (
+                Event(kind, first, last, cycle / days),
+                EVENT - 0.15 * rank - np.log(last - first + 1),
+            )
 
 
 def long_seasons(design: Design, rows: Rows) -> Candidates:
@@ -130,7 +142,7 @@ def lags(design: Design, rows: Rows, given: dict[Term, float], alpha: Array) -> 
             yield replace(line, lag=int(lag)), given[line] + 2 * REFINEMENT - np.log(lag)
 
 
-def holidays(rows: Rows, working_day: Term | None) -> Candidates:
+def holidays(design: Design, rows: Rows) -> Candidates:
     """All holidays together and each by name, on the day and around it."""
     span, names = rows.inputs.span, tuple(rows.holidays())
     if not names:
@@ -145,49 +157,39 @@ def holidays(rows: Rows, working_day: Term | None) -> Candidates:
         yield from ((Holidays(shift, (name,)), odds + REFINEMENT) for name in names)
         if odds > 0:
             yield Holidays(shift, names), odds
-    if working_day and span == 1:
+    if span == 1 and (working_day := _working_day(design, rows)):
         yield Interaction(Holidays(), working_day), 2 * GIVEN
 
 
-def refinements(
-    design: Design, chosen: Iterable[Term], given: dict[Term, float], working_day: Term | None
-) -> Candidates:
-    """How the effects that are in may vary with the time, or build up slowly."""
-    cycle, first = design.kernels.cycle, min(design.seasons, default=0)
-    within_day = design.kernels.brief and first > 7
+def refinements(design: Design, rows: Rows, chosen: Iterable[Term], given: dict[Term, float]) -> Candidates:
+    """How the effects that are in may build up slowly, or vary with the weekday and the hour."""
+    cycle, first, causes = design.kernels.cycle, min(design.seasons, default=0), []
     for term in chosen:
-        causes = [term]
         if isinstance(term, Regressor) and term in given:
             # A building takes hours to warm up, and the appeal of a campaign wears off.
             for memory in max(cycle / 6, 1), max(cycle, 4):
                 slowly = replace(term, memory=memory)
                 yield Interaction(term, slowly) if term.is_flag else slowly, REFINEMENT
-        elif isinstance(term, Holidays) and not term.shift:
-            names = term.names if within_day and len(term.names) == 1 else ()
-            causes = [Holidays(0, (name,)) for name in names] or [Holidays()]
-        elif isinstance(term, Harmonics):
-            causes = [term] if term.first == 1 and term.cycle > 8 * first else []
-        elif not (isinstance(term, Regressor) or term.component == "events" and within_day):
-            causes = []
-        for cause in causes:
-            if working_day and not isinstance(cause, Interaction):
-                yield Interaction(cause, working_day), REFINEMENT
-            if design.kernels.brief and first and not isinstance(cause, Interaction):
-                bends = isinstance(cause, Regressor) and cause.knots
-                yield Interaction(cause, Harmonics(1, 2 if bends else DAILY_HARMONICS, first)), REFINEMENT
+        if isinstance(term, Holidays) and not term.shift:
+            causes.append(term if len(term.names) == 1 else Holidays())
+        year = isinstance(term, Harmonics) and term.first == 1 and term.cycle > 8 * first
+        whole_days = isinstance(term, Event) and term.component == "events" and first > 7
+        if year or whole_days or isinstance(term, Regressor):
+            causes.append(term)
+    if not (causes and first and design.kernels.brief):
+        return
+    working_day = _working_day(design, rows)
+    for cause in causes:
+        harmonics = 2 if isinstance(cause, Regressor) and cause.knots else DAILY_HARMONICS
+        for factor in filter(None, [working_day, Harmonics(1, harmonics, first)]):
+            yield Interaction(cause, factor), REFINEMENT
 
 
-def working_day(design: Design, rows: Rows, z: Array) -> WorkingDay | None:
+def _working_day(design: Design, rows: Rows) -> WorkingDay | None:
     """The series' own working week, if it has a week of seven days."""
     first = min(design.seasons, default=0)
     week = 7 if first == 7 else 7 * first
-    return WorkingDay.of(rows, z, int(week)) if week in design.seasons and week % 7 == 0 else None
-
-
-def robust_std(size: Array) -> float:
-    """The standard deviation of normal errors with these sizes, from their 0.7 quantile."""
-    rank = len(size) * 7 // 10
-    return np.partition(size, rank)[rank] / 1.036
+    return WorkingDay.of(rows, int(week)) if week in design.seasons and week % 7 == 0 else None
 
 
 def _standardised(scores: Array) -> Array:

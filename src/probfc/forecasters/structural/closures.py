@@ -13,7 +13,7 @@ import numpy as np
 from probfc._checks import Array
 from probfc.forecasters.running import FEWEST, Stoppages, chance_of_stoppage, find_stoppages
 from probfc.forecasters.structural.calendar import MONTH
-from probfc.forecasters.structural.candidates import regressors
+from probfc.forecasters.structural.candidates import HOLIDAY_REACH, regressors
 from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.terms import Event, Holidays, Regressor, Term
 
@@ -36,8 +36,12 @@ class Closures:
             stoppages = find_stoppages(values, periods, rows.t)
             return cls(stoppages.skipped, stoppages, {})
         # A flag comes first, since it also knows when a closure will end.
-        flags = [term for term, _ in regressors(rows) if isinstance(term, Regressor) and term.is_flag]
-        chances = _foretelling([(flag, on) for flag in flags for on in (True, False)], rows, zero, seen)
+        flags = [
+            term for term, _ in regressors(rows) if isinstance(term, Regressor) and term.is_flag
+        ]
+        chances = _foretelling(
+            [(flag, on) for flag in flags for on in (True, False)], rows, zero, seen
+        )
         skipped = seen & (_chance(chances, rows) > 0)
         stoppages = find_stoppages(np.where(skipped, np.nan, values), periods, rows.t)
         skipped |= stoppages.skipped
@@ -56,8 +60,11 @@ class Closures:
 
 
 def _days(rows: Rows, zero: Array, tested: Array) -> Iterator[Sign]:
-    """Each holiday, and each date that has had only zeros."""
-    yield from ((Holidays(0, (name,)), True) for name in rows.holidays())
+    """The holidays, the days around them, and the dates that may always be shut."""
+    for shift in range(-HOLIDAY_REACH, HOLIDAY_REACH + 1):
+        for name, held in rows.holidays(shift).items():
+            if (held & zero).any():
+                yield Holidays(shift, (name,)), True
     label = rows.label("date")
     for date in np.setdiff1d(label[zero], label[tested & ~zero]):
         yield Event("date", date, date), True

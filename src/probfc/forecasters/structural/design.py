@@ -13,11 +13,9 @@ from probfc.forecasters.seasons import is_brief
 SEEN = 1.05  # a season is used once the history spans this many of its cycles
 LONGEST_CYCLE = 52  # steps; a longer season says little about how fast the trend moves
 LONGEST_KERNEL, LONGEST_NESTED = 120, 340  # a longer period is left to Fourier features
-CYCLES = 2.5  # of each of the GP's seasons, in a window
-SMALLEST_WINDOW, LARGEST_WINDOW = 182, 700
+CYCLES = 2.25  # of each of the GP's seasons, in a window
+SMALLEST_WINDOW, LARGEST_WINDOW = 136, 700
 MOST_ROWS = 18_000
-BLOCK = 2.0
-OLD = 1.0
 SAMPLE = 0.5  # windows' worth of older rows that a forecast is conditioned on
 
 
@@ -41,14 +39,14 @@ class Design:
 
     @property
     def window(self) -> int:
-        """How many rows in a row tell the amplitudes."""
-        wanted = CYCLES * max(self.kernels.seasons, default=0)
+        """How many rows in a row tell the amplitudes, and make one of the older blocks."""
+        wanted = CYCLES * max(self.kernels.seasons, default=0) + SMALLEST_WINDOW / 2
         return int(min(max(wanted, SMALLEST_WINDOW), LARGEST_WINDOW))
 
     @property
     def block(self) -> int:
-        """How many rows in a row tell the effects, and the forecast."""
-        return int(BLOCK * self.window)
+        """How many of the latest rows a forecast is conditioned on."""
+        return 2 * self.window
 
     def blocks(self, t: Array) -> tuple[Array, list[int]]:
         """The rows to learn from, for ten cycles within bounds, and the edges of their blocks.
@@ -61,16 +59,25 @@ class Design:
             return np.arange(len(t)), [0, len(t)]
         wanted = min(10 * max(self.periods, default=0), MOST_ROWS)
         older = np.arange(recent)[-self.block * max(int(wanted / self.block) - 1, 3) :]
-        reach = np.arange(min(t.searchsorted(t[-1] - min(LONGEST_TABLE / 1.1, max(3.7 * max(self.periods, default=0), 4000))), recent), recent)
+        reach = np.arange(
+            min(
+                t.searchsorted(
+                    t[-1] - min(LONGEST_TABLE / 1.1, max(3.7 * max(self.periods, default=0), 4000))
+                ),
+                recent,
+            ),
+            recent,
+        )
         # Keeping the smallest of these keys picks each row with a chance in proportion to 1 / √age.
         keys = np.random.default_rng(0).random(len(reach))[::-1] * np.sqrt(len(t) - reach)
         sample = np.sort(reach[np.argsort(keys)[:sampled]])
         rows = np.concatenate([older, sample, np.arange(recent, len(t))])
-        return rows, [0, *range(len(older), 0, -int(OLD * self.window))[::-1], len(rows)]
+        return rows, [0, *range(len(older), 0, -self.window)[::-1], len(rows)]
 
     def recency(self, n: int) -> Array:
         """Weights exp(−age / memory) for n errors, but 0 for the first, which finds the level."""
         cycle = self.kernels.cycle
-        memory = max(MEM[0] * cycle**0.5, min(n / 4, max(MEM[1], 5 * cycle)))
+        memory = max(6 * cycle**0.5, min(n / 4, max(60, 5 * cycle)))
         return np.append(0, np.exp(np.arange(2 - n, 1) / memory))
-MEM=[6,60]
+
+

@@ -17,11 +17,12 @@ from probfc.forecasters.pretrained.network import shipped
 from probfc.forecasters.pretrained.weighing import Opinion, second_opinions
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.running import mix_in
-from probfc.forecasters.structural import explanation
+from probfc.forecasters.structural.components import components
+from probfc.forecasters.structural.effects import effects
 from probfc.forecasters.structural.gp import ConditionedGP
 from probfc.forecasters.structural.known import KnownEffects
 from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.learning import Prior
+from probfc.forecasters.structural.learned import Prior
 from probfc.forecasters.structural.sharing import needed_by, shared_prior
 from probfc.forecasters.support import NAMED, SupportLike
 from probfc.series import Exog, Series
@@ -97,11 +98,15 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         steps = future.elapsed("step", since=self.history[-1:])
         return bool(((steps >= 1) & (steps % 1 == 0)).all())
 
-    def _known_effects(self, future: Series | None, exog: Exog | None, whole: bool = True) -> KnownEffects:
+    def _known_effects(
+        self, future: Series | None, exog: Exog | None, whole: bool = True
+    ) -> KnownEffects:
         past = self._gp.rows(self.history, exog or self.exog)
         if future is None or not len(future):
             return KnownEffects.of(self._gp, past, None, np.arange(0), whole)
-        return KnownEffects.of(self._gp, past, self._gp.rows(future, exog), self._steps_to(future), whole)
+        return KnownEffects.of(
+            self._gp, past, self._gp.rows(future, exog), self._steps_to(future), whole
+        )
 
     def _one_step_errors(self) -> Array:
         return self._gp.one_step_errors(len(self.history))
@@ -147,7 +152,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         table = self._read_exog(exog, self.history, times)
         rows = gp.rows(times, table)
         median = None if horizon is None else gp.predictive(rows).mixture().median
-        parts = explanation.components(gp.posterior, rows, median)
+        parts = components(gp.posterior, rows, median)
         running = given = own = sum(part.mu for part in parts.values())
         if horizon is None:
             given = np.where(gp.closures.skipped, self.history.values, own)
@@ -187,7 +192,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         >>> pf.StructuralGP().fit(sold, {"offer": offer}).effects()["size"].round()
         array([20.])
         """
-        return explanation.effects(self._gp.posterior, self._rows(), alpha)
+        return effects(self._gp.posterior, self._rows(), alpha)
 
     @property
     def support(self) -> SupportLike:
@@ -213,18 +218,25 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
     def _interventions(self) -> dict[str, Array]:
         """The history's rows at which one-off events are more likely than not."""
         gp, t = self._gp, self._gp.rows(self.history, None).t
-        found = [each for each, size in gp.learned.interventions.items() if abs(size) > 3 * gp.posterior.usual_error]
+        found = [
+            each
+            for each, size in gp.learned.interventions.items()
+            if abs(size) > 3 * gp.posterior.usual_error
+        ]
         spans = [(each.first, each.last) for each in found if not each.lasts]
-        aside = np.isin(t, gp.other_regimes)
+        aside = np.isin(t, gp.lockdowns)
         for first, last, *_ in [*spans, *gp.closures.stoppages.runs]:
             aside |= (first <= t) & (t <= last)
         shifts = t.searchsorted(sorted(each.first for each in found if each.lasts))
-        return {"outliers": np.flatnonzero(aside & ~np.isnan(self.history.values)), "level shifts": shifts}
+        return {
+            "outliers": np.flatnonzero(aside & ~np.isnan(self.history.values)),
+            "level shifts": shifts,
+        }
 
     def __repr__(self) -> str:
-        gp, effects = self._gp, self.effects()
+        gp, table = self._gp, self.effects()
         rows = self._rows()[-SHOWN:]
-        parts = explanation.components(gp.posterior, rows, None)
+        parts = components(gp.posterior, rows, None)
         sizes = ", ".join(f"{name} {part.mean.std():.3g}" for name, part in parts.items())
         lines = [
             f"StructuralGP fitted to {self.history}",
@@ -236,7 +248,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
             lines.append(f"weight {weight:.2f} on the GP, and {1 - weight:.2f} on the network")
         label, ticks = self.history.calendar.clock.label, self.history.ticks
         found = {f"{sort} at": map(label, ticks[at]) for sort, at in self._interventions().items()}
-        found["events on"] = effects["name"][effects["kind"] == "event"][::-1]
+        found["events on"] = table["name"][table["kind"] == "event"][::-1]
         for heading, each in found.items():
             if names := list(each):
                 more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
@@ -245,7 +257,9 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
 
 
 def _opinions(
-    fits: Sequence[FittedStructuralGP], futures: Sequence[Series | None], exogs: Sequence[Exog | None]
+    fits: Sequence[FittedStructuralGP],
+    futures: Sequence[Series | None],
+    exogs: Sequence[Exog | None],
 ) -> list[Opinion | None]:
     """The network's opinion of each future, where it is asked for. It takes them all at once."""
     asked = [i for i, fit in enumerate(fits) if fit.model.network and fit._on_grid(futures[i])]

@@ -16,7 +16,8 @@ from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.holidays import HolidayMap
 from probfc.forecasters.structural.inputs import Inputs, Rows
 from probfc.forecasters.structural.intermittent import Intermittent
-from probfc.forecasters.structural.learning import Learned, Prior, carry_on, learn
+from probfc.forecasters.structural.learned import Learned, Prior
+from probfc.forecasters.structural.learning import Learner, learn
 from probfc.forecasters.structural.posterior import Posterior
 from probfc.forecasters.structural.predictive import Predictive
 from probfc.forecasters.structural.sharing import needed_by
@@ -41,13 +42,18 @@ class ConditionedGP:
     intermittent: Intermittent | None
     index: Array  # the rows of the history that count
     t: Array  # and their times
-    other_regimes: Array  # the times of the rows that were left out, though the series ran
+    lockdowns: Array  # the times of the rows that were left out, though the series ran
     learned_until: float
 
     @classmethod
     @one_blas_thread()  # the matrices are small, so threads would only wait for each other
     def of(
-        cls, history: Series, exog: Exog | None, stated: SupportLike, holidays: HolidayMap | None, prior: Prior
+        cls,
+        history: Series,
+        exog: Exog | None,
+        stated: SupportLike,
+        holidays: HolidayMap | None,
+        prior: Prior,
     ) -> Self:
         """Learn from a history."""
         inputs, y = Inputs.of(history, holidays), history.values
@@ -57,7 +63,9 @@ class ConditionedGP:
         running = history.with_values(np.where(closures.skipped, np.nan, y))
         design = Design.of(inputs, periods_of(running, inputs.step), rows.t)
         learned, other = learn(design, rows, support, stated != "real", needed_by(prior, rows))
-        return cls._given(learned, rows[~np.isin(rows.t, other)], closures, other, rows.t[-1], stated)
+        return cls._given(
+            learned, rows[~np.isin(rows.t, other)], closures, other, rows.t[-1], stated
+        )
 
     @classmethod
     def _given(
@@ -65,7 +73,7 @@ class ConditionedGP:
         learned: Learned,
         rows: Rows,
         closures: Closures,
-        other_regimes: Array,
+        lockdowns: Array,
         learned_until: float,
         stated: SupportLike,
     ) -> Self:
@@ -81,7 +89,16 @@ class ConditionedGP:
             values = rows.values[-learned.design.block :]
             intermittent = Intermittent.of(values, one_step, learned.support.upper)
         spread = Spread.of(posterior)
-        return cls(posterior, spread, closures, intermittent, rows.index, rows.t, other_regimes, learned_until)
+        return cls(
+            posterior,
+            spread,
+            closures,
+            intermittent,
+            rows.index,
+            rows.t,
+            lockdowns,
+            learned_until,
+        )
 
     @property
     def learned(self) -> Learned:
@@ -100,15 +117,21 @@ class ConditionedGP:
         if not 0 < added <= min(STALE * len(self.t), learned.design.window / 2):
             return None
         closures = Closures.of(rows, y, periods_of(history, rows.inputs.step, search=False))
-        rows = rows[~np.isnan(y) & ~closures.skipped & ~np.isin(rows.t, self.other_regimes)]
+        rows = rows[~np.isnan(y) & ~closures.skipped & ~np.isin(rows.t, self.lockdowns)]
         x, old = rows.regressors()[rows.index], rows.t <= self.learned_until
         if old.sum() < len(self.t) / 2 or read_support(y, stated) != learned.support:
             return None
         starts_to_vary = (np.ptp(x[old], axis=0) == 0) & (np.ptp(x, axis=0) > 0)
-        if starts_to_vary.any() or learned.scale.power < 1 and rows.values.min() <= learned.scale.origin:
+        if (
+            starts_to_vary.any()
+            or learned.scale.power < 1
+            and rows.values.min() <= learned.scale.origin
+        ):
             return None
-        learned = carry_on(learned, rows)
-        new = self._given(learned, rows, closures, self.other_regimes, self.learned_until, stated)
+        learner = Learner(learned, rows)
+        learner.select(None)
+        learned = learner.learned
+        new = self._given(learned, rows, closures, self.lockdowns, self.learned_until, stated)
         return new if new.posterior.sigma2 < MISFIT * self.posterior.sigma2 else None
 
     def predictive(self, future: Rows) -> Predictive:
@@ -122,17 +145,19 @@ class ConditionedGP:
         if learned.support.counts:  # a few alike are no proof that they cannot vary
             last = learned.scale.undo(posterior.z[-1]).clip(0)
             poisson = np.sqrt(last) * np.exp(learned.scale.log_slope(last))
-            std = np.maximum(std, poisson / self.spread.factors[2] * np.exp(-((len(self.t) / FEW_COUNTS) ** 2)))
+            std = np.maximum(
+                std, poisson / self.spread.factors[2] * np.exp(-((len(self.t) / FEW_COUNTS) ** 2))
+            )
         loadings = R @ square_root(learned.covariance / posterior.sigma2) if R.size else R
         shocks = shocks_at(posterior, self.t, future.t)
-        return Predictive(posterior.process, future.t, loadings, mean, std, self.spread.factors, shocks)
+        return Predictive(
+            posterior.process, future.t, loadings, mean, std, self.spread.factors, shocks
+        )
 
     def restore(self, predictive: Predictive) -> Distribution:
         """The forecast of y, while the series runs."""
         forecast = self.learned.scale.restore(predictive.mixture(), self.learned.support)
-        if self.intermittent is None:
-            return forecast
-        return self.intermittent.mixed_with(forecast, predictive.t - self.t[-1])
+        return self.intermittent.mixed_with(forecast) if self.intermittent else forecast
 
     def one_step_errors(self, length: int) -> Array:
         """The standardised errors on the latest rows of a history of this length, and else NaN."""
@@ -141,24 +166,36 @@ class ConditionedGP:
         return errors
 
     @one_blas_thread()
-    def backtest(self, history: Series, exog: Exog | None, ends: Array, horizon: int) -> QuantileFunction:
+    def backtest(
+        self, history: Series, exog: Exog | None, ends: Array, horizon: int
+    ) -> QuantileFunction:
         """The forecasts (origins, horizon) from each `history[:end]`, were the series running."""
         learned, block = self.learned, self.learned.design.block
         origins = self.index.searchsorted(ends).clip(1, len(self.t) - 1)
         # A step without a value has no outcome to judge, so the next one's forecast stands in.
-        targets = np.maximum(self.index[:-1].searchsorted(ends[:, None] + np.arange(horizon)), origins[:, None])
+        targets = np.maximum(
+            self.index[:-1].searchsorted(ends[:, None] + np.arange(horizon)), origins[:, None]
+        )
         mean, std = np.empty((2, *targets.shape))
         # The last block has the latest origins. Each earlier stretch of them gets a block.
-        stretch = (len(self.t) - origins) // block if len(self.posterior.t) < len(self.t) else 0 * origins
+        stretch = (
+            (len(self.t) - origins) // block if len(self.posterior.t) < len(self.t) else 0 * origins
+        )
         for k in np.unique(stretch):
-            own, posterior, first = stretch == k, self.posterior, len(self.t) - len(self.posterior.t)
+            own, posterior, first = (
+                stretch == k,
+                self.posterior,
+                len(self.t) - len(self.posterior.t),
+            )
             if k:
                 first = max(origins[own].min() - block, 0)
-                posterior = Posterior.of(learned, self.rows(history, exog)[self.index[first : targets[own].max() + 1]])
+                posterior = Posterior.of(
+                    learned, self.rows(history, exog)[self.index[first : targets[own].max() + 1]]
+                )
             mean[own], std[own] = posterior.backtest(origins[own] - first, targets[own] - first)
-        std *= np.sqrt(self.spread.by_lead_and_phase(self.t[targets], self.t[origins - 1, None]))
+        std *= np.sqrt(self.spread.at_phase(self.t[targets]))
         scores = Mixture(0 * MASSES, self.spread.factors, MASSES).quantile(LEVELS)
         values = learned.scale.undo(mean[..., None] + std[..., None] * scores)
-        if self.intermittent is not None:
+        if self.intermittent:
             values = self.intermittent.averaged_with(values, len(self.t) - origins)
         return QuantileFunction(values, learned.support)

@@ -113,43 +113,23 @@ class Hurdle(Distribution):
         return size * (rng.random(size.shape) < d.p)
 
 
-def chance_of_a_sale(expected: Array, uncertainty: Array | float) -> Array:
-    """1 − E[exp(−Λ)], for a gamma Λ with this mean and this variance over its squared mean."""
-    return -np.expm1(-np.log1p(expected * uncertainty) / uncertainty)
-
-
 @dataclass(frozen=True, eq=False)
 class RandomSales:
-    """Sales at `rate` times an unknown factor, which all steps share and which has mean 1.
+    """Sales that come at random, times an unknown factor that all steps share: a gamma of mean 1."""
 
-    The factor starts as a gamma, and then drifts as a branching process: its variance grows in
-    proportion to its value, so it never turns negative, and a product may die out.
-    """
-
-    rate: Array
-    uncertainty: float  # the factor's variance at the start
-    drifted: Array  # the variance that it has gained by each step
-    size: float
+    mean: Array
+    occasions: Array  # for each unit of the mean, so that P(no sale) = exp(−occasions × mean)
+    uncertainty: Array  # the factor's variance
     dispersion: float
     counts: bool
 
-    def distribution(self) -> Hurdle:
-        """Each step's chance of a sale, mean and variance, with these paths."""
-        sales = self.rate / self.size
-        # Drift turns E[exp(−u × factor)] into the same at the start, for u / (1 + u drifted / 2).
-        p = chance_of_a_sale(sales / (1 + sales * self.drifted / 2), self.uncertainty)
-        variance = self.dispersion * self.rate + self.rate**2 * (self.uncertainty + self.drifted)
-        d = Hurdle.matching(p, self.rate, variance, self.counts)
-        d.sampler = self
-        return d
+    def marginals(self) -> Hurdle:
+        """Each step's distribution, with its chance of a sale averaged over the factor."""
+        p = -np.expm1(-np.log1p(self.occasions * self.mean * self.uncertainty) / self.uncertainty)
+        variance = self.dispersion * self.mean + self.uncertainty * self.mean**2
+        return Hurdle.matching(p, self.mean, variance, self.counts)
 
     def __call__(self, n: int, rng: np.random.Generator) -> Array:
-        factor: Array = rng.gamma(1 / self.uncertainty, self.uncertainty, n)
-        factors = []
-        for gained in np.diff(self.drifted, prepend=0):
-            if gained > 0:
-                factor = rng.gamma(rng.poisson(2 * factor / gained), gained / 2)
-            factors.append(factor)
-        rate = self.rate[:, None] * np.maximum(factors, TINY)
-        p = -np.expm1(-rate / self.size)
-        return Hurdle.matching(p, rate, self.dispersion * rate, self.counts).sample(1, rng)[..., 0]
+        mean = self.mean[:, None] * rng.gamma(1 / self.uncertainty, self.uncertainty, n).clip(TINY)
+        p = -np.expm1(-self.occasions * mean)
+        return Hurdle.matching(p, mean, self.dispersion * mean, self.counts).sample(1, rng)[..., 0]

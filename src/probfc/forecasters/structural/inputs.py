@@ -32,7 +32,9 @@ class Inputs:
         step = 1.0 if history.regular else float(np.median(np.diff(history.elapsed(unit))))
         days = np.median(np.diff(history[-9:].ticks)) / 86_400e6 if history.dated else 0
         days = round(days) if days > 0.9 else days  # a clock change makes some days shorter
-        return cls(history[first : first + 1], unit, step, days, {} if holidays is None else holidays)
+        return cls(
+            history[first : first + 1], unit, step, days, {} if holidays is None else holidays
+        )
 
     @property
     def span(self) -> int:
@@ -77,7 +79,9 @@ class Rows:
             return np.empty((len(self.series), 0))
         if (lag, memory) not in self._tables:
             now = self.exog.values
-            then = _moving_average(now, memory) if memory else now[(np.arange(len(now)) - lag).clip(0)]
+            then = (
+                _moving_average(now, memory) if memory else now[(np.arange(len(now)) - lag).clip(0)]
+            )
             table = replace(self.exog, values=np.where(np.isnan(then + now), now, then))
             self._tables[lag, memory] = table.at(self.series)
         return self._tables[lag, memory]
@@ -97,7 +101,9 @@ class Rows:
         if self.inputs.span > LONGEST_STEP:  # whole months, which may be dated by their last day
             months, (dates, position) = round(self.inputs.span / MONTH), self._dates
             month = dates.date.astype("M8[M]") - (months - 1) * (dates.to_month_end == 0)
-            first, end = (m.astype("M8[D]").view(np.int64)[position] for m in (month, month + months))
+            first, end = (
+                m.astype("M8[D]").view(np.int64)[position] for m in (month, month + months)
+            )
         return {
             name: days.searchsorted(first - shift) < days.searchsorted(end - shift)
             for name, days in self._holidays.items()

@@ -33,7 +33,34 @@ from probfc.kernels import (
 
 SHORT_TABLE, LONGEST_TABLE = 2**12, 2**18  # distances
 NUGGET = 1e-12  # the least noise, as a share of a value's variance: less would drown in rounding
-P = dict(spow=1, brief=0.15, line=0.7, walk=1.3, slope=0.5, drift=0.4, slow=0.4, swing=0.65, smooth=0.35, s1=1.3, s2=0.8, s3=0.2, s4=1.0, l1=1.0, l2=0.3, l3=0.4, noise=0.55, npow=0.45, lslope=0.6, ldrift=5, lswing=0.5, lslow=4, ls1=100, ls2=100, ls3=1.5, ll3=10)
+P = dict(
+    spow=1,
+    brief=0.15,
+    line=0.7,
+    walk=1.3,
+    slope=0.5,
+    drift=0.4,
+    slow=0.4,
+    swing=0.65,
+    smooth=0.35,
+    s1=1.3,
+    s2=0.8,
+    s3=0.2,
+    s4=1.0,
+    l1=1.0,
+    l2=0.3,
+    l3=0.4,
+    noise=0.55,
+    npow=0.45,
+    lslope=0.6,
+    ldrift=5,
+    lswing=0.5,
+    lslow=4,
+    ls1=100,
+    ls2=100,
+    ls3=1.5,
+    ll3=10,
+)
 
 
 class Part(NamedTuple):
@@ -46,7 +73,9 @@ class Part(NamedTuple):
 
 def trend(cycle: float, brief: bool) -> list[Part]:
     """A local linear trend whose slope is damped, and the swings around it that die out."""
-    slope = (P["brief"] if brief else 1) / cycle**P["spow"]  # a level moves less in a week than in a year
+    slope = (P["brief"] if brief else 1) / cycle ** P[
+        "spow"
+    ]  # a level moves less in a week than in a year
     return [
         Part("trend", Linear(), P["line"] * slope),
         Part("trend", Brownian(), P["walk"] / cycle**0.5),
@@ -113,7 +142,9 @@ class Kernels:
     @property
     def prior(self) -> Array:
         """The most probable variances before any data. A short step averages less noise away."""
-        return np.square([*(part.amplitude for part in self.parts), P["noise"] * self.cycle ** P["npow"]])
+        return np.square(
+            [*(part.amplitude for part in self.parts), P["noise"] * self.cycle ** P["npow"]]
+        )
 
     def variogram(self, variances: Array, s: Array, t: Array) -> Array:
         """Σ aⱼ² γⱼ(s − t) without the noise. Several rows of `variances` give a matrix each."""

@@ -27,7 +27,9 @@ class KnownEffects:
     periods: tuple[float, ...]
 
     @classmethod
-    def of(cls, gp: ConditionedGP, past: Rows, future: Rows | None, steps: Array, whole: bool) -> Self:
+    def of(
+        cls, gp: ConditionedGP, past: Rows, future: Rows | None, steps: Array, whole: bool
+    ) -> Self:
         """For the `past`, and for a `future` that lies so many `steps` after its last row.
 
         Unless it is wanted `whole`, the past is blank beyond the memory of the network's smoothers.

@@ -1,310 +1,199 @@
 """Learning the terms, the scale and the amplitudes, each given the others."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import NamedTuple, Self
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from probfc._checks import Array
 from probfc.distributions import Support
 from probfc.forecasters.structural import candidates
 from probfc.forecasters.structural.amplitudes import Newton
 from probfc.forecasters.structural.blocks import Blocks
-from probfc.forecasters.structural.candidates import SUSPICIOUS, robust_std
 from probfc.forecasters.structural.design import Design
 from probfc.forecasters.structural.inputs import Rows
+from probfc.forecasters.structural.learned import Learned, Prior, side_by_side
 from probfc.forecasters.structural.regression import covariance_of, doubted, forward_selection
+from probfc.forecasters.structural.robust import SUSPICIOUS, local_std, repeated
 from probfc.forecasters.structural.scales import LOG_PRIOR, POWERS, Scale
-from probfc.forecasters.structural.terms import Intervention, Term, stacked
+from probfc.forecasters.structural.terms import Intervention, Term
 from probfc.gp.averaging import evidence_weights
 
-ROUNDS = 2
-AGAIN=True
-STEADY_POWER = 0.1
 SCALE_MEMORY = 300  # rows; the scale has to suit the recent past most
-NEIGHBOURS = 25  # the errors around a row that give its local standard deviation
-CYCLES = 20  # from this many on, each hour or weekday has a standard deviation of its own
-TRICKLE = 0.4
-GROSS = 4.0  # one-step errors; a temporary change this large is another regime
+SETTLED = 0.1  # a power that moves by less needs no second round
+TRICKLE, GROSS = 0.4, 4.0  # a lockdown leaves this share of the level, and is so many errors deep
 
 
-class Belief(NamedTuple):
-    """A normal prior for an effect, relative to the series' level."""
+def learn(design: Design, rows: Rows, support: Support, curved: bool, prior: Prior) -> tuple[Learned, Array]:
+    """Go round the unknowns, from the amplitudes' prior. `curved` allows λ < 1.
 
-    mean: float
-    std: float
+    With the result come the times of any lockdowns, which were left out.
+    """
 
+    def started(rows: Rows) -> Learner:
+        scale = Scale.of(rows.values, support, 0.5 if curved else 1.0)
+        learner = Learner(Learned(design, support, prior, scale, design.kernels.prior), rows)
+        if learner.select(learner.given, first=True):
+            learner.select(learner.given)  # large effects hide small ones
+        return learner
 
-Prior = dict[Term, Belief]
-
-
-@dataclass(frozen=True, eq=False)
-class Learned:
-    """What fitting learned."""
-
-    design: Design
-    support: Support
-    scale: Scale
-    variances: Array  # a² of each kernel
-    prior: Prior
-    terms: dict[Term, float]  # with the prior log odds of each
-    term: Array  # the number of the term that each coefficient belongs to
-    beta: Array
-    covariance: Array  # of β
-
-    def columns(self, rows: Rows) -> Array:
-        """Φ at these rows."""
-        return stacked([term.columns(rows) for term in self.terms], len(rows))[0]
-
-    def of_each(self, values: list) -> Array:
-        """Values for the terms, repeated for their coefficients."""
-        return np.array(values)[self.term]
-
-    @property
-    def coefficients(self) -> dict[Term, Array]:
-        """Each term's part of β."""
-        return {term: self.beta[self.term == j] for j, term in enumerate(self.terms)}
-
-    @cached_property
-    def interventions(self) -> dict[Intervention, float]:
-        """The size of each."""
-        return {t: beta[0] for t, beta in self.coefficients.items() if isinstance(t, Intervention)}
+    learner = started(rows)
+    if len(lockdowns := learner.lockdowns()):
+        learner = started(rows[~np.isin(rows.t, lockdowns)])
+    changed = True
+    for _ in range(2):
+        moved = curved and learner.weigh_scales(unless_within=0 if changed else SETTLED)
+        if changed or moved:
+            learner.fit_amplitudes()
+            # Seasons and fine points wait until the GP has had its chance to explain the series.
+            changed = learner.select(learner.given, refine=True)
+    return learner.learned, lockdowns
 
 
 class Learner:
-    """The present guess at each unknown, for the values y at these rows. Each method improves one."""
+    """What has been `learned` so far from these rows. Each method improves one part of it."""
 
-    def __init__(
-        self, design: Design, rows: Rows, support: Support, scale: Scale, variances: Array, prior: Prior
-    ) -> None:
-        self.design, self.support, self.scale, self.prior = design, support, scale, prior
-        self.everything = y = rows.values
-        self.used, self.edges = design.blocks(rows.t)
-        self.rows, self.y = rows[self.used], y[self.used]
+    def __init__(self, learned: Learned, rows: Rows) -> None:
+        self.learned, self.design, self.whole = learned, learned.design, rows
+        self.used, self.edges = self.design.blocks(rows.t)
         self.order = np.unique(self.used, return_index=True)[1]  # by time, and each row once
-        self.z, self.covariance, self.precisions = scale.apply(self.y), np.empty((0, 0)), np.empty(0)
-        self.terms: dict[Term, float] = {}
-        self.columns: dict[Term, Array] = {}
-        self.term, self.beta, self.Phi = np.arange(0), np.empty(0), np.empty((len(self.y), 0))
-        self._use(variances)
+        self.rows, self.columns = rows[self.used], dict[Term, Array]()
+        self.y, self.z = self.rows.values, learned.scale.apply(self.rows.values)
+        self.Phi, self.shares = learned.columns(self.rows), 0 * learned.beta
+        self.blocks = Blocks.of(self.design.kernels, learned.variances, self.rows.t, self.edges)
 
-    @classmethod
-    def resumed(cls, learned: Learned, rows: Rows) -> Self:
-        """Starting from what was learned, perhaps from other rows."""
-        new = cls(learned.design, rows, learned.support, learned.scale, learned.variances, learned.prior)
-        new.terms, new.beta, new.Phi = learned.terms, learned.beta, learned.columns(new.rows)
-        return new
+    @property
+    def residuals(self) -> Array:
+        """z − Φβ."""
+        return self.z - self.Phi @ self.learned.beta
 
     @cached_property
     def level(self) -> float:
         """The mean of the recent values, to which shared effects are relative."""
         return float(self.y[-self.design.block :].mean() or self.y.mean())
 
-    def _use(self, variances: Array) -> None:
-        self.variances = variances
-        self.blocks = Blocks.of(self.design.kernels, variances, self.rows.t, self.edges)
-
-    @property
-    def learned(self) -> Learned:
-        """The result so far."""
-        found = self.terms, self.term, self.beta, self.covariance
-        return Learned(self.design, self.support, self.scale, self.variances, self.prior, *found)
-
     @cached_property
     def given(self) -> dict[Term, float]:
         """The candidates that come from the regressors and holidays."""
-        holidays = candidates.holidays(self.rows, self.working_day)
-        return dict([*candidates.regressors(self.rows), *holidays])
-
-    @cached_property
-    def working_day(self) -> Term | None:
-        """The series' own working week."""
-        return candidates.working_day(self.design, self.rows, self.z)
+        return dict([*candidates.regressors(self.rows), *candidates.holidays(self.design, self.rows)])
 
     @cached_property
     def newton(self) -> Newton:
         """The search for the amplitudes, which goes on from where it last stopped."""
         return Newton(self.design.kernels, self.rows.t[self.order], self.design.window)
 
-    @property
-    def errors(self) -> Array:
-        """The innovations of what the regression leaves."""
-        return self.blocks.whiten(self.z - self.Phi @ self.beta)
+    def error_std(self, e: Array) -> Array:
+        """σₜ, which is at least what the precision of the values implies."""
+        rounding = self.learned.scale.rounding(self.y, self.learned.support.counts)
+        std = local_std(e, self.rows, min(self.design.seasons, default=np.inf))
+        return np.maximum(std, rounding / self.blocks.one_step_std + 1e-100)
 
-    def select(self, stage: str) -> bool:
-        """Choose the terms anew, from those that are in and those that the errors point to."""
-        design, rows, e = self.design, self.rows, self.errors
-        self.std = std = self.error_std(e)
-        if stage == "first" and not self.terms and np.abs(e / std).max() > SUSPICIOUS:
+    def select(self, given: dict[Term, float] | None, first: bool = False, refine: bool = False) -> bool:
+        """Choose the terms anew, and say if they changed. With none `given`, add only interventions."""
+        design, rows, before = self.design, self.rows, self.learned.terms
+        e = self.blocks.whiten(self.residuals)
+        self.std = self.error_std(e)
+        if first and np.abs(e / self.std).max() > SUSPICIOUS:
             # Gross values spoil the next errors too, but only one change each.
             changes = np.diff(self.z, prepend=self.z[0]) / self.blocks.one_step_std
-            self.std = std = np.minimum(std, self.error_std(changes))
-        alpha = self.blocks.scores(e / std**2)
-        offered = self.terms | dict(candidates.interventions(design, rows, e / std, alpha, std))
-        if stage != "update":
-            offered |= self.given | dict(candidates.events(rows, alpha))
-        if stage == "all":
-            offered |= dict(candidates.long_seasons(design, rows))
-            offered |= dict(candidates.lags(design, rows, self.given, alpha))
-            offered |= dict(candidates.refinements(design, self.terms, self.given, self.working_day))
-        before, offered = self.terms, offered | dict.fromkeys(self.prior, candidates.REFINEMENT)
-        if offered:
-            self._choose(offered | self.terms)
-        return self.terms.keys() != before.keys()
+            self.std = np.minimum(self.std, self.error_std(changes))
+        alpha = self.blocks.scores(e / self.std**2)
+        offered = dict(candidates.interventions(design, rows, e / self.std, alpha, self.std))
+        if given is not None:
+            offered |= given | dict(candidates.events(rows, alpha))
+        if refine:
+            offered.update(candidates.long_seasons(design, rows))
+            offered.update(candidates.lags(design, rows, self.given, alpha))
+            offered.update(candidates.refinements(design, rows, before, self.given))
+        if offered := offered | before | dict.fromkeys(self.learned.prior, candidates.REFINEMENT):
+            self._choose(offered)
+        return self.learned.terms.keys() != before.keys()
 
     def _choose(self, offered: dict[Term, float]) -> None:
         """Forward selection among the terms offered, and the regression on those chosen."""
-        self.columns = {t: self.columns[t] if t in self.columns else t.columns(self.rows) for t in offered}
-        columns, odds = list(self.columns.values()), np.array(list(offered.values()))
-        term = np.repeat(np.arange(len(odds)), [each.shape[1] for each in columns])
-        gram = self.blocks.gram([*columns, self.z[:, None]], self.std)
+        kept = self.columns
+        self.columns = {t: kept[t] if t in kept else t.columns(self.rows) for t in offered}
+        term = np.repeat(np.arange(len(offered)), [c.shape[1] for c in self.columns.values()])
         mean, known = np.transpose([self._belief(each) for each in offered])
+        gram = self.blocks.gram([*self.columns.values(), self.z[:, None]], self.std)
         gram, Q = gram[:-1, :-1], gram[-1, :-1] - gram[:-1, :-1] @ mean[term]
-        # An interaction waits for its main effect, unless it is as likely as one.
-        place = {each: j for j, each in enumerate(offered)}
-        parent = [place.get(t.cause, -1) if t.cause != t and offered[t] < 0 else -1 for t in offered]
-        v = forward_selection(gram, Q, term, odds, np.array(parent), known, max(len(self.y) // 5, 1))
-        for checked in (False, True):
-            kept = v[term] > 0
-            self.terms = {each: offered[each] for each, chosen in zip(offered, v) if chosen}
-            self.Phi, self.term = stacked([self.columns[each] for each in self.terms], len(self.y))
-            self.covariance = covariance_of(gram[kept][:, kept], v[term[kept]])
-            self.beta, self.precisions = mean[term[kept]] + self.covariance @ Q[kept], gram.diagonal()[kept]
-            chances = np.ones(1) if checked else self._repeated()
-            if (chances == 1).all():
-                break
-            v[v > 0] = doubted(v[v > 0], chances, np.bincount(self.term, self.precisions) / np.bincount(self.term))
+
+        def regress(v: Array) -> None:
+            own, terms = v[term] > 0, dict(compress(offered.items(), v))
+            covariance = covariance_of(gram[own][:, own], v[term[own]])
+            number, beta = np.cumsum(v > 0)[term[own]] - 1, mean[term[own]] + covariance @ Q[own]
+            self.learned = replace(self.learned, terms=terms, term=number, beta=beta, covariance=covariance)
+            self.shares = 1 - covariance.diagonal() / v[term[own]]  # that the data determines
+
+        v = forward_selection(gram, Q, term, offered, known, max(len(self.y) // 5, 1))
+        regress(v)
+        if (chances := self._repeated()).min(initial=1) < 1:
+            sizes = np.bincount(term, gram.diagonal()) / np.bincount(term)
+            v[v > 0] = doubted(v[v > 0], chances, sizes[v > 0])
+            regress(v)
+        self.Phi = side_by_side([self.columns[each] for each in self.learned.terms], len(self.y))
 
     def _belief(self, term: Term) -> tuple[float, float]:
         """The prior mean and variance of a term's coefficient on the present scale, if it has any."""
-        if term not in self.prior:
+        if (belief := self.learned.prior.get(term)) is None:
             return 0.0, 0.0
-        mean, slope = self.scale.from_relative(self.prior[term].mean, self.level, term.is_flag)
-        return mean, (slope * self.prior[term].std) ** 2
+        mean, slope = self.learned.scale.from_relative(belief.mean, self.level, term.is_flag)
+        return mean, (slope * belief.std) ** 2
 
     def _repeated(self) -> Array:
         """For each term from 0 to 1: how far its evidence is more than one occasion's."""
-        chances, terms = np.ones(len(self.terms)), list(self.terms)
-        if claimed := [j for j, term in enumerate(terms) if term.cycle and term not in self.prior]:
-            each = [self.columns[terms[j]] @ self.beta[self.term == j] for j in claimed]
-            left = self.z - self.Phi @ self.beta
-            e, *effects = (self.blocks.whiten(np.array([left, *each]).T) / self.std[:, None]).T[:, self.order]
-            for j, effect in zip(claimed, effects):
-                exposure = np.sum(self.columns[terms[j]] ** 2, axis=1)[self.order]
-                chances[j] = repeated(self.rows.t[self.order], terms[j].cycle, effect * (e + effect), exposure)
-        return chances
+        effects = {t: self.columns[t] @ beta for t, beta in self.learned.coefficients.items()}
+        chances, order = dict.fromkeys(effects, 1.0), self.order
+        if claimed := [term for term in effects if term.cycle and term not in self.learned.prior]:
+            stack = np.array([self.z - sum(effects.values()), *map(effects.get, claimed)])
+            e, *whitened = (self.blocks.whiten(stack.T) / self.std[:, None])[order].T
+            for term, own in zip(claimed, whitened):
+                exposure = np.square(self.columns[term]).sum(axis=1)[order]
+                chances[term] = repeated(self.rows.t[order], term.cycle, own * (e + own), exposure)
+        return np.array(list(chances.values()))
 
-    def _solve(self, Z: Array) -> Array:
+    def _coefficients_for(self, Z: Array) -> Array:
         """The mean of β for each column of Z."""
-        if not self.terms:
-            return np.empty((0, Z.shape[1]))
-        mean = np.array([self._belief(term)[0] for term in self.terms])[self.term, None]
+        learned = self.learned
+        mean = np.array([self._belief(term)[0] for term in learned.terms])[learned.term, None]
         alpha = self.blocks.scores(self.blocks.whiten(Z - self.Phi @ mean) / self.std[:, None] ** 2)
-        return mean + self.covariance @ (self.Phi.T @ alpha)
-
-    def error_std(self, e: Array) -> Array:
-        """A robust standard deviation of each error: the largest of overall, nearby and by hour."""
-        size, half = np.abs(e), NEIGHBOURS // 2
-        # Where a value mostly repeats, as a slow seller's zero does, a jump is no outlier.
-        moved = size[1:][self.y[1:] != self.y[:-1]]
-        # With few errors the estimate is itself uncertain, as in Student's t.
-        overall = (1 + 5 / len(moved)) * robust_std(moved) if len(moved) else 0.0
-        rounding = self.scale.rounding(self.y, self.support.counts) / self.blocks.one_step_std
-        std = np.maximum(rounding + 1e-12 * size.max() + 1e-100, overall)
-        if len(e) >= NEIGHBOURS:
-            around = np.sort(sliding_window_view(size, NEIGHBOURS))[:, half] / 0.674  # Φ⁻¹(0.75)
-            std = np.maximum(std, (1 + 5 / NEIGHBOURS) * around.take(np.arange(len(e)) - half, mode="clip"))
-        period = min(self.design.seasons, default=np.inf)
-        if len(e) >= CYCLES * period:
-            phase, by_phase = self.rows.label("phase", period), std
-            for _ in range(3):  # a winsorised mean, each time capped by the last estimate
-                sums = np.bincount(phase, np.minimum(size, SUSPICIOUS * by_phase))
-                by_phase = sums[phase] / np.bincount(phase)[phase] * np.sqrt(np.pi / 2)
-            std = np.maximum(std, by_phase)
-        return std
+        return mean + learned.covariance @ (self.Phi.T @ alpha)
 
     def weigh_scales(self, unless_within: float) -> bool:
-        """Take the posterior mean of the power λ. All powers share L, so it costs one solve."""
-        scale_with = partial(Scale.of, self.everything, self.support)
-        scales, y = scale_with(POWERS), self.y[:, None]
+        """Take the posterior mean of the power λ, and say if it moved. All powers share L."""
+        learned, y = self.learned, self.y[:, None]
+        scales = Scale.of(self.whole.values, learned.support, POWERS)
         # A row says less about the scale as it ages, or as an outlier's own column explains it.
-        outliers = np.array([term.component == "noise" for term in self.terms], dtype=bool)[self.term]
-        shares = np.minimum(self.precisions * self.covariance.diagonal(), 1)[outliers]
-        weights = 1 - np.minimum(self.Phi[:, outliers] @ shares, 1 - 1e-9)
-        weights *= np.exp((self.used - len(self.everything)) / SCALE_MEMORY)
+        explained = self.Phi @ (self.shares * learned.marks(lambda t: t.component == "noise"))
+        weights = (1 - explained).clip(1e-9) * np.exp((self.used - len(self.whole)) / SCALE_MEMORY)
         weights[self.edges[:-1]] = 0  # these only tell the level
         Z = scales.apply(y)
-        errors = self.blocks.whiten(Z - self.Phi @ self._solve(Z))
-        evidence = weights @ scales.log_slope(y) + LOG_PRIOR
-        evidence -= weights.sum() / 2 * np.log(weights @ errors**2 / weights.sum() + 1e-30)
-        chances = evidence_weights(evidence)
-        if abs(chances @ scales.power - self.scale.power) < unless_within:
+        squares = weights @ self.blocks.whiten(Z - self.Phi @ self._coefficients_for(Z)) ** 2
+        evidence = weights @ scales.log_slope(y) - weights.sum() / 2 * np.log(squares + 1e-30)
+        chances = evidence_weights(evidence + LOG_PRIOR)
+        if abs(chances @ scales.power - learned.scale.power) < unless_within:
             return False
-        self.scale = scale_with(chances @ scales.power, floorless=chances[0])
-        self.z = self.scale.apply(self.y)
-        self.beta = self._solve(self.z[:, None])[:, 0]
+        scale = Scale.of(self.whole.values, learned.support, chances @ scales.power, chances[0])
+        self.learned, self.z = replace(learned, scale=scale), scale.apply(self.y)
+        self.learned = replace(self.learned, beta=self._coefficients_for(self.z[:, None])[:, 0])
         return True
 
     def fit_amplitudes(self) -> None:
         """Those of what the regression leaves."""
-        self._use(self.newton.maximize((self.z - self.Phi @ self.beta)[self.order]))
+        variances = self.newton.maximize(self.residuals[self.order])
+        self.learned = replace(self.learned, variances=variances)
+        self.blocks = Blocks.of(self.design.kernels, variances, self.rows.t, self.edges)
 
-    def other_regimes(self) -> Array:
-        """The rows at which the series sank to a trickle and came back, as in a lockdown."""
-        own = np.array([isinstance(term, Intervention) for term in self.terms], dtype=bool)
-        if not own.any():
-            return self.used[:0]
-        path, y = (self.Phi @ (self.beta * own[self.term]))[self.order], self.y[self.order]
-        depth = np.minimum(np.maximum.accumulate(path), path[-1]) - path
+    def lockdowns(self) -> Array:
+        """The times at which the series sank to a trickle, from which it came back."""
+        learned, order = self.learned, self.order
+        if not learned.interventions:
+            return np.empty(0)
+        path = self.Phi @ (learned.beta * learned.marks(lambda t: isinstance(t, Intervention)))
+        depth = np.minimum(np.maximum.accumulate(path[order]), path[-1]) - path[order]
         sunk = depth > GROSS * np.median(self.std * self.blocks.one_step_std)
-        sunk &= y < TRICKLE * self.scale.undo(self.z[self.order] + depth)
-        sunk &= np.convolve(sunk, np.ones(3))[1:-1] > 1  # a lone outlier keeps its column
-        return self.used[self.order][sunk & (sunk.mean() < 1 / 3)]
-
-
-def repeated(t: Array, cycle: float, evidence: Array, exposure: Array) -> float:
-    """From 0 to 1: the evidence outside the best half cycle, next to the rows that lie there.
-
-    What was seen once is no season.
-    """
-    ends, sums = t.searchsorted(t + cycle / 2), np.append(0, np.cumsum(evidence))
-    first = np.argmax(sums[ends] - sums[:-1])
-    best = slice(first, ends[first])
-    outside, expected = (1 - each[best].sum() / (each.sum() + 1e-300) for each in (evidence, exposure))
-    return float(np.clip(3 * outside / max(expected, 0.25) - 0.5, 0, 1))
-
-
-def learn(
-    design: Design, rows: Rows, support: Support, curved: bool, prior: Prior
-) -> tuple[Learned, Array]:
-    """Go round the unknowns, from the amplitudes' prior. `curved` allows λ < 1.
-
-    With the result come the times of the rows that were left out, as from another regime.
-    """
-
-    def started(rows: Rows) -> Learner:
-        scale = Scale.of(rows.values, support, 0.5 if curved else 1.0)
-        learner = Learner(design, rows, support, scale, design.kernels.prior, prior)
-        if learner.select("first") and AGAIN:
-            learner.select("first")  # large effects hide small ones
-        return learner
-
-    learner = started(rows)
-    if len(other := learner.other_regimes()):
-        learner = started(rows[np.delete(np.arange(len(rows)), other)])
-    changed = True
-    for _ in range(ROUNDS):
-        moved = curved and learner.weigh_scales(unless_within=0 if changed else STEADY_POWER)
-        if changed or moved:
-            learner.fit_amplitudes()
-            changed = learner.select("all")
-    return learner.learned, rows.t[other]
-
-
-def carry_on(learned: Learned, rows: Rows) -> Learned:
-    """The same scale and amplitudes for other rows, with the interventions that these reveal."""
-    learner = Learner.resumed(learned, rows)
-    learner.select("update")
-    return learner.learned
+        sunk &= self.y[order] < TRICKLE * learned.scale.undo(self.z[order] + depth)
+        # An outlier or two keep their columns, so a row has to be one of three in a row.
+        sunk = np.convolve(np.convolve(sunk, np.ones(3), "valid") == 3, np.ones(3)) > 0
+        return self.rows.t[order][sunk & (sunk.mean() < 1 / 3)]

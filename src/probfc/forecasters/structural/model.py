@@ -16,7 +16,7 @@ from probfc.forecasters.structural.fitted import FittedStructuralGP
 from probfc.forecasters.structural.gp import ConditionedGP
 from probfc.forecasters.structural.holidays import HolidayMap, read_holidays
 from probfc.forecasters.structural.intermittent import Demand
-from probfc.forecasters.structural.learning import Prior
+from probfc.forecasters.structural.learned import Prior
 from probfc.forecasters.support import SupportLike, read_support, stated_support
 from probfc.series import Exog, Series
 
@@ -97,7 +97,5 @@ class FittedFewCounts(Fitted[StructuralGP]):
         return self.model._fit_under(self._prior, history, exog)
 
     def _predict(self, future: Series, exog: Exog | None) -> Distribution:
-        y = self.history.values
-        seen = np.flatnonzero(~np.isnan(y))
-        ahead = self._steps_to(future) + len(y) - 1 - seen[-1]
-        return Demand.of(y[seen], np.ones(len(seen))).forecast(ahead, np.ones(len(ahead)))
+        y = self.history.values[~np.isnan(self.history.values)]
+        return Demand.of(y, np.ones(len(y))).forecast(np.ones(len(future)))

@@ -24,7 +24,7 @@ from probfc._run import blocks
 from probfc.forecasters.structural.blocks import factor, whiten
 from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.kernels import Kernels
-from probfc.forecasters.structural.learning import Learned
+from probfc.forecasters.structural.learned import Learned
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,10 @@ class Process:
         own = np.array([*(component in (None, p.component) for p in self.kernels.parts), False])
         K_star = gamma(own * self.variances, self.t, t)
         since, K_star = K_star[0], K_star[0] - K_star
-        if component in (None, "trend"):  # it carries the level, so it is counted from the first row
+        if component in (
+            None,
+            "trend",
+        ):  # it carries the level, so it is counted from the first row
             K_star += gamma(self.variances, self.t, self.t[:1]) + noise
             prior = 2 * since + (2 * noise if component is None else self._variance(~own))
         else:
@@ -58,7 +61,9 @@ class Process:
     def covariance(self, t: Array) -> Array:
         """K** − VᵀV for new measurements."""
         V = self.projection(t)[0]
-        return self.kernels.covariance(self.variances, np.append(self.t[0], t))[1:, 1:] - inner(V, V)
+        return self.kernels.covariance(self.variances, np.append(self.t[0], t))[1:, 1:] - inner(
+            V, V
+        )
 
     def _variance(self, own: Array) -> float:
         """The prior variance of these stationary parts, each of whose kernels has its own."""
@@ -102,7 +107,9 @@ class Posterior:
         """The standard deviation of a forecast one step ahead."""
         return float(np.sqrt(self.sigma2) * np.median(self.process.L.diagonal()[-9:]))
 
-    def moments(self, t: Array, Phi: Array, component: str | None = None) -> tuple[Array, Array, Array]:
+    def moments(
+        self, t: Array, Phi: Array, component: str | None = None
+    ) -> tuple[Array, Array, Array]:
         """At times t: the mean of Φβ plus the GP or one component, the GP's variance, and R."""
         process, beta, level = self.process, self.learned.beta, component in (None, "trend")
         X, each = whiten(process.L, self.Phi) if len(beta) else self.Phi, []
@@ -149,7 +156,11 @@ class Posterior:
         L, (effects, starts), moments = self.process.L, self.interventions, []
         for origin, rows in zip(origins, targets):
             missed = L[rows, origin : rows.max() + 1]
-            errors = missed @ self.errors[origin : rows.max() + 1] + effects[rows] @ (starts >= origin)
-            moments.append((self.z[rows] - errors, np.sqrt(self.sigma2 * np.vecdot(missed, missed))))
+            errors = missed @ self.errors[origin : rows.max() + 1] + effects[rows] @ (
+                starts >= origin
+            )
+            moments.append(
+                (self.z[rows] - errors, np.sqrt(self.sigma2 * np.vecdot(missed, missed)))
+            )
         mean, std = np.stack(moments, axis=1)
         return mean, std

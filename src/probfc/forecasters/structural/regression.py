@@ -22,6 +22,7 @@ from scipy.special import expit
 
 from probfc._checks import Array
 from probfc._linalg import cho_inverse, jittered_cholesky
+from probfc.forecasters.structural.terms import Term
 
 TEMPERING = 0.6  # of a term's log odds, since σ is only estimated
 UNLIKELY = 0.15  # a term that is less likely than this is left out
@@ -39,24 +40,32 @@ def covariance_of(gram: Array, variances: Array) -> Array:
 
 
 def forward_selection(
-    gram: Array, Q: Array, term: Array, log_odds: Array, parent: Array, known: Array, most: int
+    gram: Array, Q: Array, term: Array, offered: dict[Term, float], known: Array, most: int
 ) -> Array:
     """Each term's prior variance, or 0 if it stays out. `term` numbers the columns, in order.
 
-    A term has to wait for its `parent`, unless that is −1. Terms with a `known` variance have at least
-    that from the start, and at `most` so many others join them.
+    Each term is `offered` with its prior log odds. Those with a `known` variance have at least that
+    from the start, and at `most` so many others join them.
     """
+    # An unlikely interaction waits for its main effect.
+    log_odds, place = np.array(list(offered.values())), {each: j for j, each in enumerate(offered)}
+    parent = np.array([place.get(each.cause, j) for each, j in place.items()])
+    free = (parent == np.arange(len(parent))) | (log_odds > 0)
     edges, S = term.searchsorted(np.arange(len(log_odds) + 1)), gram.diagonal().copy()
     own = [slice(*edges[j : j + 2]) for j in range(len(log_odds))]
     at_first = np.bincount(term, S)
     # Columns that move together count as fewer than they are (Satterthwaite).
-    d = np.array([np.sum((gram[j, j] / (total or 1)) ** 2) or 1 for j, total in zip(own, at_first)]) ** -1.0
+    d = (at_first**2 + 1e-300) / [np.sum(gram[j, j] ** 2) + 1e-300 for j in own]
     variances, waiting = np.zeros(len(own)), np.flatnonzero(known).tolist()
     # Each choice is a step of a Cholesky factorisation of A, which has these rows so far.
     steps, done = np.empty(gram.shape), 0
     for _ in range(len(waiting) + most):
         left = np.bincount(term, S)
-        eligible = (variances == 0) & ((parent < 0) | (variances[parent] > 0)) & (left > DEPENDENT * at_first)
+        eligible = (
+            (variances == 0)
+            & (free | (variances[parent] > 0))
+            & (left > DEPENDENT * at_first)
+        )
         r = np.maximum(np.bincount(term, Q**2) / np.where(eligible, left, np.inf), 1)
         evidence = np.where(r > 1, d * (r - 1 - np.log(r)) / 2 + log_odds, -np.inf)
         j = waiting.pop() if waiting else int(evidence.argmax())
@@ -67,7 +76,9 @@ def forward_selection(
         # Along the axes of its own Gram matrix, a term's columns are independent.
         sizes, axes = np.linalg.eigh(rows[:, own[j]])
         sizes, scores = np.maximum(sizes, 1e-9 * sizes[-1] + 1e-100), Q[own[j]] @ axes
-        variances[j] = max(known[j], doubted(best_variance(sizes, scores), max(chance, 0), sizes.mean()))
+        variances[j] = max(
+            known[j], doubted(best_variance(sizes, scores), max(chance, 0), sizes.mean())
+        )
         roots = np.sqrt(sizes + 1 / variances[j])
         new = steps[done : done + len(roots)] = (axes / roots).T @ rows
         Q, S, done = Q - scores / roots @ new, S - np.sum(new**2, axis=0), done + len(new)

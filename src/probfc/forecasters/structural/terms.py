@@ -11,7 +11,7 @@ from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.kernels import season_name
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.98)  # the quantiles of a regressor at which its effect may bend
-SHARED_HARMONICS = 8
+SHARED_HARMONICS = 8  # of a season that a panel shares
 
 
 class Term:
@@ -199,7 +199,9 @@ class Regressor(Term):
 
     def _at(self, x: Array) -> Array:
         x = np.clip(x, 2 * self.low - self.high, 2 * self.high - self.low)[:, None]
-        return ((np.abs(x - self.knots) if self.knots else x) - self.centres) / (self.high - self.low)
+        return ((np.abs(x - self.knots) if self.knots else x) - self.centres) / (
+            self.high - self.low
+        )
 
 
 @dataclass(frozen=True)
@@ -212,9 +214,9 @@ class WorkingDay(Term):
     profile: tuple[float, ...]
 
     @classmethod
-    def of(cls, rows: Rows, z: Array, week: int) -> Self:
-        """From the medians of z."""
-        steps = week // 7
+    def of(cls, rows: Rows, week: int) -> Self:
+        """From the medians of the values."""
+        z, steps = rows.values, week // 7
         cell = cls._cell(rows, steps)
         order = np.lexsort((z, cell))
         edges = cell[order].searchsorted(np.arange(week + 1))
@@ -260,9 +262,3 @@ class Interaction(Term):
 
 def _crossed(A: Array, B: Array) -> Array:
     return (A.T[:, None] * B.T).reshape(-1, len(A)).T
-
-
-def stacked(blocks: list[Array], rows: int) -> tuple[Array, Array]:
-    """Φ from the columns of each term, and the number of the term that each column belongs to."""
-    Phi = np.vstack([np.empty((0, rows)), *(block.T for block in blocks)]).T
-    return Phi, np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks]).astype(int)
