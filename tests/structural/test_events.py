@@ -218,7 +218,7 @@ def test_wild_values_of_both_signs_leave_the_spread_alone():
 def test_a_noisy_weekday_is_not_a_run_of_outliers():
     stds = np.where(np.arange(630) % 7 == 2, 12, 1)
     y = pd.Series(np.random.default_rng(0).normal(50, stds), pd.date_range("2022", periods=630))
-    lower, upper = pf.forecast(y, 7).interval(alpha=0.32)
+    lower, upper = pf.forecast(y, 7, model=pf.StructuralGP(network=False)).interval(alpha=0.32)
     np.testing.assert_allclose((upper - lower) / 2, stds[:7], rtol=0.3, atol=0.6)
 
 

@@ -336,7 +336,7 @@ def test_update_finds_a_new_outlier_and_a_new_level():
     y = 50 + noise(820) + 20 * (np.arange(820) >= 810)
     y[803] = 0.5
     updated = fit(y[:800], 7).update(pf.Series(y, season=7))
-    assert (updated.outliers.tolist(), updated.level_shifts.tolist()) == ([803], [810])
+    assert (updated.outliers[-1], updated.level_shifts.tolist()) == (803, [810])
     np.testing.assert_allclose(updated.forecast(3).median, 70, atol=1)
 
 

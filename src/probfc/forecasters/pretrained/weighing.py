@@ -24,7 +24,7 @@ from probfc.forecasters.pretrained.questions import Question
 from probfc.series import Exog, Series, as_series
 
 SHARPNESS = 6
-ZERO = False
+ATOM = 1
 BIAS = 0.0
 LEADS = 6  # that are scored at each origin
 DECILES = slice(6, -6, 2)  # of a table's levels
@@ -52,13 +52,13 @@ class Opinion(NamedTuple):
         """
         values = QuantileFunction.of(own, unrounded=True).values
         replaced = values if calm is None else QuantileFunction.of(calm, unrounded=True).values
-        average = values + (1 - self.weight) * (self.quantiles - replaced)
-        # The network knows no atoms, such as the zeros among amounts of money, so they stay.
-        flat = values[..., 1:] == values[..., :-1]
-        edge = np.zeros_like(flat[..., :1])
-        on_atom = np.append(flat, edge, axis=-1) | np.append(edge, flat, axis=-1)
-        on_atom |= (values < 0.5) & bounds.counts & ZERO
-        average = np.sort(np.where(on_atom, values, average))
+        # The network knows no atoms, such as a slow seller's zero. They stay, and it has the less
+        # say the more of the forecast they are.
+        padded = np.pad(values, [(0, 0), (1, 1)], constant_values=np.nan)
+        on_atom = (values == padded[:, 2:]) | (values == padded[:, :-2])
+        free = ~(on_atom | (values < 0.5) & bounds.counts)
+        share = (1 - self.weight) * free * free.mean(axis=1, keepdims=True) ** ATOM
+        average = np.sort(values + share * (self.quantiles - replaced))
         bounds = Support(*map(np.float64, bounds[:2]), bounds.counts)
         joined = QuantileFunction(average, bounds).following(own)
         joined.sampler = WithCovariance(joined.marginals(), own)

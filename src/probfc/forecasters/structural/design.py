@@ -7,7 +7,7 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc.forecasters.structural.inputs import Inputs
-from probfc.forecasters.structural.kernels import LONGEST_TABLE, Kernels
+from probfc.forecasters.structural.kernels import LONGEST_TABLE, SHORT_TABLE, Kernels
 from probfc.forecasters.seasons import is_brief
 
 SEEN = 1.05  # a season is used once the history spans this many of its cycles
@@ -16,6 +16,7 @@ LONGEST_KERNEL, LONGEST_NESTED = 120, 340  # a longer period is left to Fourier 
 CYCLES = 2.25  # of each of the GP's seasons, in a window
 SMALLEST_WINDOW, LARGEST_WINDOW = 136, 700
 MOST_ROWS = 18_000
+REACH = 4  # cycles of the longest season, over which older rows are sampled
 SAMPLE = 0.5  # windows' worth of older rows that a forecast is conditioned on
 
 
@@ -57,17 +58,11 @@ class Design:
         recent, sampled = len(t) - self.block, int(SAMPLE * self.window)
         if recent <= sampled:
             return np.arange(len(t)), [0, len(t)]
-        wanted = min(10 * max(self.periods, default=0), MOST_ROWS)
+        longest = max(self.periods, default=0)
+        wanted = min(10 * longest, MOST_ROWS)
         older = np.arange(recent)[-self.block * max(int(wanted / self.block) - 1, 3) :]
-        reach = np.arange(
-            min(
-                t.searchsorted(
-                    t[-1] - min(LONGEST_TABLE / 1.1, max(3.7 * max(self.periods, default=0), 4000))
-                ),
-                recent,
-            ),
-            recent,
-        )
+        furthest = min(max(REACH * longest, SHORT_TABLE), LONGEST_TABLE) * 0.9  # to fit one table
+        reach = np.flatnonzero(t[:recent] >= t[-1] - furthest)
         # Keeping the smallest of these keys picks each row with a chance in proportion to 1 / √age.
         keys = np.random.default_rng(0).random(len(reach))[::-1] * np.sqrt(len(t) - reach)
         sample = np.sort(reach[np.argsort(keys)[:sampled]])

@@ -22,7 +22,7 @@ class Inputs:
     unit: str | None
     step: float
     days_a_step: float  # 0 without dates
-    holidays: HolidayMap
+    holidays: HolidayMap | None
 
     @classmethod
     def of(cls, history: Series, holidays: HolidayMap | None = None) -> Self:
@@ -33,7 +33,7 @@ class Inputs:
         days = np.median(np.diff(history[-9:].ticks)) / 86_400e6 if history.dated else 0
         days = round(days) if days > 0.9 else days  # a clock change makes some days shorter
         return cls(
-            history[first : first + 1], unit, step, days, {} if holidays is None else holidays
+            history[first : first + 1], unit, step, days, holidays
         )
 
     @property
@@ -45,7 +45,7 @@ class Inputs:
         """One row for each time in `series`."""
         t = series.elapsed(self.unit, since=self.origin) / self.step
         t = t if (t % 1).any() else t.astype(np.int64)
-        day = series.local_time.astype("M8[D]").view(np.int64) if series.dated else 0 * t
+        day = series.local_time.astype("M8[D]").view(np.int64) if series.dated else np.zeros(len(t), int)
         return Rows(self, series, exog, np.arange(len(t)), t, day)
 
 
@@ -111,6 +111,8 @@ class Rows:
 
     @cached_property
     def _holidays(self) -> dict[str, Array]:
+        if self.inputs.holidays is None:
+            return {}
         days, names = holidays_around(self.inputs.holidays, self.day)
         return {str(name): days[names == name] for name in dict.fromkeys(names)}
 

@@ -51,7 +51,7 @@ class Demand:
         counts, sale = not (y % 1).any(), y[y > 0].mean() if y.any() else 1.0
         b, seen = profile ** POWERS[:, None], np.arange(1, len(y) + 1)
         exposure = _discounted_sums(b)  # (powers, discounts, steps)
-        level = _discounted_sums(y) / exposure + PRIOR_SALES * sale / seen
+        level = _discounted_sums(y) / exposure + PRIOR_SALES * (1 if counts else sale) / seen
         means = level[..., :-1] * b[:, None, 1:]
         # The first forecasts are mostly the prior's, so their errors count for less.
         trust, guess = seen[:-1] / (seen[:-1] + 1), counts + sale * (PRIOR_DISPERSION if counts else 1)

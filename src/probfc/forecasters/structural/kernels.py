@@ -33,34 +33,7 @@ from probfc.kernels import (
 
 SHORT_TABLE, LONGEST_TABLE = 2**12, 2**18  # distances
 NUGGET = 1e-12  # the least noise, as a share of a value's variance: less would drown in rounding
-P = dict(
-    spow=1,
-    brief=0.15,
-    line=0.7,
-    walk=1.3,
-    slope=0.5,
-    drift=0.4,
-    slow=0.4,
-    swing=0.65,
-    smooth=0.35,
-    s1=1.3,
-    s2=0.8,
-    s3=0.2,
-    s4=1.0,
-    l1=1.0,
-    l2=0.3,
-    l3=0.4,
-    noise=0.55,
-    npow=0.45,
-    lslope=0.6,
-    ldrift=5,
-    lswing=0.5,
-    lslow=4,
-    ls1=100,
-    ls2=100,
-    ls3=1.5,
-    ll3=10,
-)
+BRIEF = 0.15  # how far a level moves in a day or a week, next to a year
 
 
 class Part(NamedTuple):
@@ -73,29 +46,26 @@ class Part(NamedTuple):
 
 def trend(cycle: float, brief: bool) -> list[Part]:
     """A local linear trend whose slope is damped, and the swings around it that die out."""
-    slope = (P["brief"] if brief else 1) / cycle ** P[
-        "spow"
-    ]  # a level moves less in a week than in a year
+    slope = (BRIEF if brief else 1) / cycle
     return [
-        Part("trend", Linear(), P["line"] * slope),
-        Part("trend", Brownian(), P["walk"] / cycle**0.5),
-        Part("trend", DampedTrend(lengthscale=P["lslope"] * cycle), P["slope"] * slope),
-        Part("trend", DampedTrend(lengthscale=max(P["ldrift"] * cycle, 20)), P["drift"] * slope),
-        Part("trend", Matern12(lengthscale=P["lslow"] * cycle), P["slow"]),
-        Part("swings", Matern12(lengthscale=cycle * P["lswing"]), P["swing"]),
-        Part("swings", Matern32(lengthscale=cycle / 6), P["smooth"] * (cycle > 12)),
+        Part("trend", Linear(), 0.7 * slope),
+        Part("trend", Brownian(), 1.3 / cycle**0.5),
+        Part("trend", DampedTrend(lengthscale=cycle), 0.5 * slope),
+        Part("trend", DampedTrend(lengthscale=max(5 * cycle, 20)), 0.4 * slope / cycle**0.25),
+        Part("swings", Matern12(lengthscale=cycle / 2), 0.7),
+        Part("swings", Matern32(lengthscale=cycle / 6), 0.35 * (cycle > 12)),
     ]
 
 
 def first_season(period: float) -> list[Part]:
     """The shortest season: it grows smoothly, its detail drifts, and its outline wobbles."""
-    name, growth = season_name(period), Matern32(lengthscale=P["ls1"] * period)
+    name, growth = season_name(period), Matern32(lengthscale=100 * period)
     outline, detail = Seasonal(period=period, lengthscale=0.8), _detail(period)
     return [
-        Part(name, (detail if period <= 12 else outline) * growth, P["s1"]),
-        Part(name, detail * Matern12(lengthscale=P["ls2"] * period), P["s2"]),
-        Part(name, outline * Matern12(lengthscale=P["ls3"] * period), P["s3"]),
-        Part(name, Seasonal(period=period, lengthscale=0.25) * growth, P["s4"] * (period > 40)),
+        Part(name, (detail if period <= 12 else outline) * growth, 1),
+        Part(name, detail * Matern12(lengthscale=100 * period), 1),
+        Part(name, outline * Matern12(lengthscale=1.5 * period), 0.2),
+        Part(name, Seasonal(period=period, lengthscale=0.25) * growth, 1 * (period > 40)),
     ]
 
 
@@ -107,9 +77,9 @@ def longer_season(period: float, first: float) -> list[Part]:
         day = Periodic(period=period, lengthscale=0.5)
         outline += day * Seasonal(period=first, lengthscale=0.5)
     return [
-        Part(name, outline, P["l1"]),
-        Part(name, _detail(period), P["l2"]),
-        Part(name, outline * Matern12(lengthscale=P["ll3"] * period), P["l3"]),
+        Part(name, outline, 1),
+        Part(name, _detail(period), 0.35),
+        Part(name, outline * Matern12(lengthscale=10 * period), 0.35),
     ]
 
 
@@ -142,9 +112,7 @@ class Kernels:
     @property
     def prior(self) -> Array:
         """The most probable variances before any data. A short step averages less noise away."""
-        return np.square(
-            [*(part.amplitude for part in self.parts), P["noise"] * self.cycle ** P["npow"]]
-        )
+        return np.square([*(part.amplitude for part in self.parts), self.cycle**0.45 / 2])
 
     def variogram(self, variances: Array, s: Array, t: Array) -> Array:
         """Σ aⱼ² γⱼ(s − t) without the noise. Several rows of `variances` give a matrix each."""

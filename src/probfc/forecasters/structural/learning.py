@@ -46,7 +46,7 @@ def learn(design: Design, rows: Rows, support: Support, curved: bool, prior: Pri
         moved = curved and learner.weigh_scales(unless_within=0 if changed else SETTLED)
         if changed or moved:
             learner.fit_amplitudes()
-            # Seasons and fine points wait until the GP has had its chance to explain the series.
+            # Lags and interactions wait until the GP has had its chance to explain the series.
             changed = learner.select(learner.given, refine=True)
     return learner.learned, lockdowns
 
@@ -75,8 +75,9 @@ class Learner:
 
     @cached_property
     def given(self) -> dict[Term, float]:
-        """The candidates that come from the regressors and holidays."""
-        return dict([*candidates.regressors(self.rows), *candidates.holidays(self.design, self.rows)])
+        """The candidates that come from the regressors, holidays and long seasons."""
+        sorts = candidates.holidays, candidates.long_seasons
+        return dict(candidates.regressors(self.rows)) | {term: odds for sort in sorts for term, odds in sort(self.design, self.rows)}
 
     @cached_property
     def newton(self) -> Newton:
@@ -103,7 +104,6 @@ class Learner:
         if given is not None:
             offered |= given | dict(candidates.events(rows, alpha))
         if refine:
-            offered.update(candidates.long_seasons(design, rows))
             offered.update(candidates.lags(design, rows, self.given, alpha))
             offered.update(candidates.refinements(design, rows, before, self.given))
         if offered := offered | before | dict.fromkeys(self.learned.prior, candidates.REFINEMENT):

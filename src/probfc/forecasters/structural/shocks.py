@@ -50,7 +50,10 @@ def _shocks(posterior: Posterior, past: Array, t: Array) -> Iterator[Shock]:
     yield Shock(np.clip(rate * (t - past[-1]), 0, LIKELIEST), 0 * each, np.hypot(mean, std))
     # Of the jumps that got as old as a level shift is, some share ended there.
     gain = np.clip(L[-1, -2] / L[-2, -2], LEAST_GAIN, 1)  # Kalman's: how much of a surprise lasts
-    for size, age in zip(sizes[shifted], np.maximum(rows[shifted], 1)):
+    jumps: dict[int, float] = {}
+    for age, size in sorted(zip(rows[shifted].clip(1), sizes[shifted]), reverse=True):
+        jumps[age] = jumps.get(age, 0) + size + jumps.pop(age + 1, 0)  # two in a row are one jump
+    for age, size in jumps.items():
         ended = outliers @ (rows >= max(age, 2)) / age + (1 + outliers.sum()) / age**3
         lasted = (shifts @ (rows > age + 1) + SHIFTS) * gain ** (1 / age)
         yield Shock(ended / (ended + lasted) * each, -size * each)
