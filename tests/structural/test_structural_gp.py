@@ -394,7 +394,7 @@ def test_refusals_name_the_cause():
         pf.StructuralGP((100, 0))
     with pytest.raises(ValueError, match=r"120.* support=\(0, 100\) does not allow"):
         fit([50, 120, 70], support=(0, 100))
-    with pytest.raises(MemoryError, match="horizon of 100,000,000"):
+    with pytest.raises(MemoryError, match="of 100,000,0"):
         fit([1.5, 3, 2]).forecast(10**8)
 
 

@@ -331,6 +331,13 @@ class Fitted(Generic[Model]):
         """The errors on the history, in any unit, if they are at hand. Joint paths use them."""
         return None
 
+    def _on_grid(self, future: Series | None) -> bool:
+        """Whether the history is on a grid and the future goes on along it, as a network needs."""
+        if not self.history.regular or future is None or future.regular:
+            return self.history.regular
+        steps = future.elapsed("step", since=self.history[-1:])
+        return bool(((steps >= 1) & (steps % 1 == 0)).all())
+
     def _steps_to(self, future: Series) -> Array:
         """How many whole steps after the history each future time comes, and at least 1."""
         if future.regular or not self.history.regular:

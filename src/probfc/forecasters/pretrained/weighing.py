@@ -80,8 +80,12 @@ def second_opinions(
     fits: Sequence[Fitted],
     futures: Sequence[Series | None],
     exogs: Sequence[Exog | None],
+    tables: Sequence[Exog | None] | None = None,
 ) -> list[Opinion]:
-    """The network's opinion of each fit's future, whose times are whole steps after its history."""
+    """The network's opinion of each fit's future, whose times are whole steps after its history.
+
+    The network is shown the `tables` of regressors, if they are not the `exogs` that the fits take.
+    """
     known = [fit._known_effects(*rest, whole=False) for fit, *rest in zip(fits, futures, exogs)]
     questions, records = [], []
     for i, (fit, future) in enumerate(zip(fits, futures)):
@@ -92,7 +96,7 @@ def second_opinions(
         ahead = np.resize(len(series) - 1 + steps, (-(-len(steps) // LEADS), LEADS))
         every_end = np.concatenate([ends, np.full(len(ahead), len(series))])
         targets = np.vstack([scored_rows(ends, horizon), ahead])
-        questions.append(Question(series, known[i].support.counts, every_end, targets, exogs[i]))
+        questions.append(Question(series, known[i].support.counts, every_end, targets, (tables or exogs)[i]))
         records.append((ends, horizon, len(steps)))
 
     opinions = []

@@ -32,7 +32,7 @@ OUTLIER, LEVEL_SHIFT, TEMPORARY_CHANGE, EVENT = -6.5, -7.0, -8.0, -6.5
 GIVEN, REFINEMENT = 1.0, -2.5
 SEASON = 3.0  # of a year or a week, once it has been seen twice
 SUSPECTS = 10  # how many of each sort are tested at a time
-HARMONICS, WEEKLY_HARMONICS = 14, 56  # a year by the fortnight; a week with eight to a day
+HARMONICS, WEEKLY_HARMONICS = 15, 63  # a year by the fortnight; a week with nine to a day
 DAILY_HARMONICS = 4  # in an effect that differs with the time of day
 HOLIDAY_REACH = 3  # how many days before and after a holiday can feel it
 LAGS = 14  # the most steps by which a regressor acts later, unless the season is longer
@@ -112,8 +112,8 @@ def long_seasons(design: Design, rows: Rows) -> Candidates:
             odds = SEASON + 2 * np.log(np.clip(np.ptp(rows.t) / period - 1, 1e-9, 1))
             first, most = 1, HARMONICS if period > 8 * design.seasons[0] else WEEKLY_HARMONICS
             while first <= most:
-                yield Harmonics(first, min(2 * first, most), period), odds - 2 * np.log(first)
-                first = 2 * first + 1
+                yield Harmonics(first, min(2 * first - 1, most), period), odds - 2 * np.log(first)
+                first *= 2
 
 
 def regressors(rows: Rows) -> Candidates:
@@ -161,10 +161,14 @@ def holidays(design: Design, rows: Rows) -> Candidates:
         yield Interaction(Holidays(), working_day), 2 * GIVEN
 
 
-def refinements(design: Design, rows: Rows, chosen: Iterable[Term], given: dict[Term, float]) -> Candidates:
+def refinements(
+    design: Design, rows: Rows, chosen: Iterable[Term], given: dict[Term, float]
+) -> Candidates:
     """How the effects that are in may build up slowly, or vary with the weekday and the hour."""
     cycle, first, causes = design.kernels.cycle, min(design.seasons, default=0), []
-    for term in chosen:
+    # A flag may change the shape of a day, and leave its total alone.
+    flags = [term for term in given if isinstance(term, Regressor) and term.is_flag and first > 7]
+    for term in dict.fromkeys([*chosen, *flags]):
         if isinstance(term, Regressor) and term in given:
             # A building takes hours to warm up, and the appeal of a campaign wears off.
             for memory in max(cycle / 6, 1), max(cycle, 4):
@@ -172,7 +176,7 @@ def refinements(design: Design, rows: Rows, chosen: Iterable[Term], given: dict[
                 yield Interaction(term, slowly) if term.is_flag else slowly, REFINEMENT
         if isinstance(term, Holidays) and not term.shift:
             causes.append(term if len(term.names) == 1 else Holidays())
-        year = isinstance(term, Harmonics) and term.first == 1 and term.cycle > 8 * first
+        year = isinstance(term, Harmonics) and term.first <= 2 and term.cycle > 8 * first
         whole_days = isinstance(term, Event) and term.component == "events" and first > 7
         if year or whole_days or isinstance(term, Regressor):
             causes.append(term)

@@ -6,11 +6,11 @@ from probfc._checks import Array
 from probfc.distributions import Normal
 from probfc.forecasters.structural.candidates import regressor_names
 from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.posterior import Posterior
+from probfc.forecasters.structural.posterior import BlockPosterior
 from probfc.forecasters.units import in_data_units
 
 
-def components(posterior: Posterior, rows: Rows, median: Array | None) -> dict[str, Normal]:
+def components(posterior: BlockPosterior, rows: Rows, median: Array | None) -> dict[str, Normal]:
     """Each component at these rows. Given the forecast's `median` of z, they add up to it."""
     learned = posterior.learned
     names = ["trend", *(part.component for part in learned.design.kernels.parts)]

@@ -74,5 +74,3 @@ class Design:
         cycle = self.kernels.cycle
         memory = max(6 * cycle**0.5, min(n / 4, max(60, 5 * cycle)))
         return np.append(0, np.exp(np.arange(2 - n, 1) / memory))
-
-

@@ -16,7 +16,7 @@ from probfc.forecasters.structural.calendar import MONTH, WEEKDAYS
 from probfc.forecasters.structural.candidates import regressor_names, regressors
 from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.learned import Learned, side_by_side
-from probfc.forecasters.structural.posterior import Posterior
+from probfc.forecasters.structural.posterior import BlockPosterior
 from probfc.forecasters.structural.terms import Event, Holidays, Interaction, Regressor, Term
 from probfc.forecasters.units import RECENT
 from probfc.series.result_table import Table
@@ -42,7 +42,7 @@ class Effects(Table):
         return "unknown" if value != value else super()._text(name, value)
 
 
-def effects(posterior: Posterior, rows: Rows, alpha: float) -> Table:
+def effects(posterior: BlockPosterior, rows: Rows, alpha: float) -> Table:
     """What each regressor, holiday and recurring event adds to a typical recent value."""
     learned, score = posterior.learned, ndtri(1 - as_level(alpha, "alpha") / 2)
     level, undo, table = np.median(posterior.z[-RECENT:]), learned.scale.undo, []
@@ -53,15 +53,22 @@ def effects(posterior: Posterior, rows: Rows, alpha: float) -> Table:
         size, lower, upper = (moved - undo(level)) / units
         if kind in ("regressor", "holiday", "interaction") or lower * upper > 0:
             table.append((name, kind, size, lower, upper))
-    return Effects({key: np.array([row[j] for row in table], COLUMNS[key]) for j, key in enumerate(COLUMNS)}, "name")
+    return Effects(
+        {key: np.array([row[j] for row in table], COLUMNS[key]) for j, key in enumerate(COLUMNS)},
+        "name",
+    )
 
 
-def _regressors(posterior: Posterior, rows: Rows) -> Iterator[Effect]:
+def _regressors(posterior: BlockPosterior, rows: Rows) -> Iterator[Effect]:
     learned, unit = posterior.learned, UNITS.get(rows.inputs.days_a_step, "step")
     offered = [*learned.prior, *dict(regressors(rows))]
     lines = {t.name: t for t in offered if isinstance(t, Regressor) and not t.knots and not t.lag}
     for name in regressor_names(rows):
-        own = {t: t.cause.lag for t in learned.terms if isinstance(t.cause, Regressor) and t.cause.name == name}
+        own = {
+            t: t.cause.lag
+            for t in learned.terms
+            if isinstance(t.cause, Regressor) and t.cause.name == name
+        }
         if (line := lines.get(name)) is None:  # it never varied
             yield Effect(name, "regressor", 0 * learned.beta, np.nan)
             continue
@@ -71,7 +78,12 @@ def _regressors(posterior: Posterior, rows: Rows) -> Iterator[Effect]:
             terms = [term for term in own if own[term] == lag]
             words = f"{name}, {lag} {unit}{'s' * (lag > 1)} later" if lag else name
             change = units * _change(learned, terms, acting)
-            doubt = 0 if terms else _variance_if_added(posterior, line, rows) * (units / (line.high - line.low)) ** 2
+            doubt = (
+                0
+                if terms
+                else _variance_if_added(posterior, line, rows)
+                * (units / (line.high - line.low)) ** 2
+            )
             yield Effect(words, "regressor", change.mean(axis=0), units, doubt)
             for when in _circumstances(terms, acting):
                 for each, weights in _extremes(learned, change, when):
@@ -100,17 +112,23 @@ def _extremes(learned: Learned, change: Array, when: Array) -> list[tuple[str, A
     return [means[0], means[-1]] if clear else []
 
 
-def _holidays(posterior: Posterior, rows: Rows) -> Iterator[Effect]:
+def _holidays(posterior: BlockPosterior, rows: Rows) -> Iterator[Effect]:
     learned, span = posterior.learned, rows.inputs.span
     own = {t: t.cause.shift for t in learned.terms if isinstance(t.cause, Holidays)}
     on_the_day = span - 1 if span - 1 in own.values() else 0  # weeks may be dated by their last day
     # A date that recurs may have taken up a holiday's effect.
-    dates = [t for t in learned.terms if t.component == "events" and t.cycle * rows.inputs.days_a_step > 2 * MONTH]
+    dates = [
+        t
+        for t in learned.terms
+        if t.component == "events" and t.cycle * rows.inputs.days_a_step > 2 * MONTH
+    ]
     for shift in sorted({on_the_day, *own.values()}, key=lambda each: abs(each - on_the_day)):
         steps, terms = round((shift - on_the_day) / span), [t for t in own if own[t] == shift]
         for name, held in rows.holidays(shift).items():
             if held.any() or Holidays(shift, (name,)) in learned.prior:
-                weights = _average(learned, Holidays(shift, (name,)), terms + dates * (not steps), rows)
+                weights = _average(
+                    learned, Holidays(shift, (name,)), terms + dates * (not steps), rows
+                )
                 doubt = 0 if weights.any() else _variance_if_added(posterior, Holidays(), rows)
                 words, kind = (f"{name} {steps:+}", "near holiday") if steps else (name, "holiday")
                 yield Effect(words, kind, weights, 1.0, doubt)
@@ -135,7 +153,7 @@ def _average(learned: Learned, cause: Term, terms: list[Term], rows: Rows) -> Ar
     return 1.0 * learned.marks(lambda term: term == cause)
 
 
-def _variance_if_added(posterior: Posterior, term: Term, rows: Rows) -> float:
+def _variance_if_added(posterior: BlockPosterior, term: Term, rows: Rows) -> float:
     """That of the coefficient of a term that stayed out, whose doubt stays in."""
     block = rows[rows.t.searchsorted(posterior.t).clip(max=len(rows) - 1)]
     w = whiten(posterior.process.L, 1.0 * term.columns(block)[:, 0])

@@ -91,13 +91,6 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         calm = self._gp.restore(replace(predictive, shocks=[])) if predictive.shocks else None
         return opinion.joined_with(own, self._gp.learned.support, calm)
 
-    def _on_grid(self, future: Series | None) -> bool:
-        """Whether the history is on a grid and the future goes on along it, as a network needs."""
-        if not self.history.regular or future is None or future.regular:
-            return self.history.regular
-        steps = future.elapsed("step", since=self.history[-1:])
-        return bool(((steps >= 1) & (steps % 1 == 0)).all())
-
     def _known_effects(
         self, future: Series | None, exog: Exog | None, whole: bool = True
     ) -> KnownEffects:

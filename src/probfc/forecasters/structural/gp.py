@@ -18,7 +18,7 @@ from probfc.forecasters.structural.inputs import Inputs, Rows
 from probfc.forecasters.structural.intermittent import Intermittent
 from probfc.forecasters.structural.learned import Learned, Prior
 from probfc.forecasters.structural.learning import Learner, learn
-from probfc.forecasters.structural.posterior import Posterior
+from probfc.forecasters.structural.posterior import BlockPosterior
 from probfc.forecasters.structural.predictive import Predictive
 from probfc.forecasters.structural.sharing import needed_by
 from probfc.forecasters.structural.shocks import shocks_at
@@ -28,7 +28,7 @@ from probfc.series import Exog, Series
 
 FLOATS_A_STEP = 500  # what a forecast and its quantiles need at their peak
 STALE = 0.02  # an update learns anew once the history has grown by this share
-MISFIT = 2.0  # or once it multiplies σ² by this much
+MISFIT = 4.0  # or once it multiplies σ² by this much
 FEW_COUNTS = 10  # over about this many, the spread may fall below Poisson's
 
 
@@ -36,7 +36,7 @@ FEW_COUNTS = 10  # over about this many, the spread may fall below Poisson's
 class ConditionedGP:
     """What was learned from a history, and all that a forecast needs of its values."""
 
-    posterior: Posterior
+    posterior: BlockPosterior
     spread: Spread
     closures: Closures
     intermittent: Intermittent | None
@@ -78,7 +78,7 @@ class ConditionedGP:
         stated: SupportLike,
     ) -> Self:
         used, edges = learned.design.blocks(rows.t)
-        posterior = Posterior.of(learned, rows[used[edges[-2] :]])
+        posterior = BlockPosterior.of(learned, rows[used[edges[-2] :]])
 
         def one_step(k: int) -> Distribution:
             mean, std = posterior.one_step()
@@ -189,7 +189,7 @@ class ConditionedGP:
             )
             if k:
                 first = max(origins[own].min() - block, 0)
-                posterior = Posterior.of(
+                posterior = BlockPosterior.of(
                     learned, self.rows(history, exog)[self.index[first : targets[own].max() + 1]]
                 )
             mean[own], std[own] = posterior.backtest(origins[own] - first, targets[own] - first)

@@ -32,9 +32,7 @@ class Inputs:
         step = 1.0 if history.regular else float(np.median(np.diff(history.elapsed(unit))))
         days = np.median(np.diff(history[-9:].ticks)) / 86_400e6 if history.dated else 0
         days = round(days) if days > 0.9 else days  # a clock change makes some days shorter
-        return cls(
-            history[first : first + 1], unit, step, days, holidays
-        )
+        return cls(history[first : first + 1], unit, step, days, holidays)
 
     @property
     def span(self) -> int:
@@ -45,7 +43,11 @@ class Inputs:
         """One row for each time in `series`."""
         t = series.elapsed(self.unit, since=self.origin) / self.step
         t = t if (t % 1).any() else t.astype(np.int64)
-        day = series.local_time.astype("M8[D]").view(np.int64) if series.dated else np.zeros(len(t), int)
+        day = (
+            series.local_time.astype("M8[D]").view(np.int64)
+            if series.dated
+            else np.zeros(len(t), int)
+        )
         return Rows(self, series, exog, np.arange(len(t)), t, day)
 
 

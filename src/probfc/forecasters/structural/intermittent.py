@@ -54,7 +54,10 @@ class Demand:
         level = _discounted_sums(y) / exposure + PRIOR_SALES * (1 if counts else sale) / seen
         means = level[..., :-1] * b[:, None, 1:]
         # The first forecasts are mostly the prior's, so their errors count for less.
-        trust, guess = seen[:-1] / (seen[:-1] + 1), counts + sale * (PRIOR_DISPERSION if counts else 1)
+        trust, guess = (
+            seen[:-1] / (seen[:-1] + 1),
+            counts + sale * (PRIOR_DISPERSION if counts else 1),
+        )
         squares = np.sum((trust * (y[1:] - means[0, -1])) ** 2) / sale + PRIOR_VALUES * guess
         dispersion = max(squares / (trust @ means[0, -1] / sale + PRIOR_VALUES), counts)
         quasi_likelihood = (y[1:] * np.log(means) - means) @ trust / dispersion
@@ -68,9 +71,15 @@ class Demand:
         chance = (sales - prior * np.expm1(-mean / size)) / (steps + prior)
         occasions = -np.log1p(-np.minimum(chance, 1 - 1e-12)) / mean
         past = np.einsum("pd,pdt->t", weights, means)
-        one_step = RandomSales(past, occasions[:-1], uncertainty[:-1], dispersion, counts).marginals()
+        one_step = RandomSales(
+            past, occasions[:-1], uncertainty[:-1], dispersion, counts
+        ).marginals()
         levels = np.sum(weights * level[..., -1], axis=1)
-        return cls(levels, RandomSales(mean[-1], occasions[-1], uncertainty[-1], dispersion, counts), one_step)
+        return cls(
+            levels,
+            RandomSales(mean[-1], occasions[-1], uncertainty[-1], dispersion, counts),
+            one_step,
+        )
 
     def forecast(self, profile: Array) -> Hurdle:
         """Demand at steps where the profile has these values."""
@@ -95,10 +104,15 @@ class Intermittent:
     weight: float
 
     @classmethod
-    def of(cls, values: Array, one_step: Callable[[int], Distribution], upper: float) -> Self | None:
+    def of(
+        cls, values: Array, one_step: Callable[[int], Distribution], upper: float
+    ) -> Self | None:
         """None if it is improbable. `one_step(k)` is the GP's forecasts of the last k values."""
         y = np.maximum(values, 0)  # a return is no sale
-        few, small = np.interp(np.count_nonzero(y), [8, 24], [1, 0]), np.interp(y.mean(), [50, 300], [1, 0])
+        few, small = (
+            np.interp(np.count_nonzero(y), [8, 24], [1, 0]),
+            np.interp(y.mean(), [50, 300], [1, 0]),
+        )
         young = few * small * (values == np.round(y)).all()
         sparse = np.interp(np.mean(values == 0) - 4 * np.mean(values < 0), [0.02, 0.1], [0, 1])
         if not (young or sparse) or upper < HEADROOM * y.max():

@@ -35,7 +35,9 @@ class KnownEffects:
         Unless it is wanted `whole`, the past is blank beyond the memory of the network's smoothers.
         """
         learned, y = gp.learned, np.full(len(past), np.nan)
-        periods = learned.design.periods
+        # The network would take a long season that was seen once at its word.
+        span, periods = gp.t[-1] - gp.t[0], learned.design.periods
+        periods = periods[:1] + tuple(period for period in periods[1:] if span > 2 * period)
         remembered = 2 * MEMORY + (CYCLES + 1) * int(max(periods[:2], default=0))
         counted = gp.index if whole else gp.index[-remembered:]
         y[counted] = past.series.values[counted]

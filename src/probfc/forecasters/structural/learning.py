@@ -22,10 +22,12 @@ from probfc.gp.averaging import evidence_weights
 
 SCALE_MEMORY = 300  # rows; the scale has to suit the recent past most
 SETTLED = 0.1  # a power that moves by less needs no second round
-TRICKLE, GROSS = 0.4, 4.0  # a lockdown leaves this share of the level, and is so many errors deep
+TRICKLE, GROSS = 0.25, 4.0  # a lockdown leaves this share of the level, and is so many errors deep
 
 
-def learn(design: Design, rows: Rows, support: Support, curved: bool, prior: Prior) -> tuple[Learned, Array]:
+def learn(
+    design: Design, rows: Rows, support: Support, curved: bool, prior: Prior
+) -> tuple[Learned, Array]:
     """Go round the unknowns, from the amplitudes' prior. `curved` allows λ < 1.
 
     With the result come the times of any lockdowns, which were left out.
@@ -77,7 +79,9 @@ class Learner:
     def given(self) -> dict[Term, float]:
         """The candidates that come from the regressors, holidays and long seasons."""
         sorts = candidates.holidays, candidates.long_seasons
-        return dict(candidates.regressors(self.rows)) | {term: odds for sort in sorts for term, odds in sort(self.design, self.rows)}
+        return dict(candidates.regressors(self.rows)) | {
+            term: odds for sort in sorts for term, odds in sort(self.design, self.rows)
+        }
 
     @cached_property
     def newton(self) -> Newton:
@@ -90,7 +94,9 @@ class Learner:
         std = local_std(e, self.rows, min(self.design.seasons, default=np.inf))
         return np.maximum(std, rounding / self.blocks.one_step_std + 1e-100)
 
-    def select(self, given: dict[Term, float] | None, first: bool = False, refine: bool = False) -> bool:
+    def select(
+        self, given: dict[Term, float] | None, first: bool = False, refine: bool = False
+    ) -> bool:
         """Choose the terms anew, and say if they changed. With none `given`, add only interventions."""
         design, rows, before = self.design, self.rows, self.learned.terms
         e = self.blocks.whiten(self.residuals)
@@ -123,7 +129,9 @@ class Learner:
             own, terms = v[term] > 0, dict(compress(offered.items(), v))
             covariance = covariance_of(gram[own][:, own], v[term[own]])
             number, beta = np.cumsum(v > 0)[term[own]] - 1, mean[term[own]] + covariance @ Q[own]
-            self.learned = replace(self.learned, terms=terms, term=number, beta=beta, covariance=covariance)
+            self.learned = replace(
+                self.learned, terms=terms, term=number, beta=beta, covariance=covariance
+            )
             self.shares = 1 - covariance.diagonal() / v[term[own]]  # that the data determines
 
         v = forward_selection(gram, Q, term, offered, known, max(len(self.y) // 5, 1))
@@ -193,7 +201,10 @@ class Learner:
         path = self.Phi @ (learned.beta * learned.marks(lambda t: isinstance(t, Intervention)))
         depth = np.minimum(np.maximum.accumulate(path[order]), path[-1]) - path[order]
         sunk = depth > GROSS * np.median(self.std * self.blocks.one_step_std)
-        sunk &= self.y[order] < TRICKLE * learned.scale.undo(self.z[order] + depth)
-        # An outlier or two keep their columns, so a row has to be one of three in a row.
-        sunk = np.convolve(np.convolve(sunk, np.ones(3), "valid") == 3, np.ones(3)) > 0
-        return self.rows.t[order][sunk & (sunk.mean() < 1 / 3)]
+        y, t, lockdowns = self.y[order] - min(self.y.min(), 0), self.rows.t[order], [np.empty(0)]
+        for first, end in np.flatnonzero(np.diff(sunk, prepend=False, append=False)).reshape(-1, 2):
+            around = np.append(y[max(2 * first - end, 0) : first], y[end : 2 * end - first])
+            # An outlier or two keep their columns.
+            if 2 < end - first < len(y) / 3 and y[first:end].mean() < TRICKLE * around.mean():
+                lockdowns.append(t[first:end])
+        return np.concatenate(lockdowns)

@@ -72,7 +72,7 @@ class Process:
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class BlockPosterior:
     """What was learned, given the values z at rows with the times t and the columns Φ."""
 
     learned: Learned

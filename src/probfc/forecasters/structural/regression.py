@@ -47,10 +47,9 @@ def forward_selection(
     Each term is `offered` with its prior log odds. Those with a `known` variance have at least that
     from the start, and at `most` so many others join them.
     """
-    # An unlikely interaction waits for its main effect.
     log_odds, place = np.array(list(offered.values())), {each: j for j, each in enumerate(offered)}
-    parent = np.array([place.get(each.cause, j) for each, j in place.items()])
-    free = (parent == np.arange(len(parent))) | (log_odds > 0)
+    # An unlikely interaction lets its main effect go first.
+    parent = [j if log_odds[j] > 0 else place.get(each.cause, j) for each, j in place.items()]
     edges, S = term.searchsorted(np.arange(len(log_odds) + 1)), gram.diagonal().copy()
     own = [slice(*edges[j : j + 2]) for j in range(len(log_odds))]
     at_first = np.bincount(term, S)
@@ -60,17 +59,15 @@ def forward_selection(
     # Each choice is a step of a Cholesky factorisation of A, which has these rows so far.
     steps, done = np.empty(gram.shape), 0
     for _ in range(len(waiting) + most):
-        left = np.bincount(term, S)
-        eligible = (
-            (variances == 0)
-            & (free | (variances[parent] > 0))
-            & (left > DEPENDENT * at_first)
-        )
-        r = np.maximum(np.bincount(term, Q**2) / np.where(eligible, left, np.inf), 1)
-        evidence = np.where(r > 1, d * (r - 1 - np.log(r)) / 2 + log_odds, -np.inf)
+        left = np.maximum(np.bincount(term, S), DEPENDENT * at_first) + 1e-300
+        r = np.maximum(np.bincount(term, Q**2) / left, 1)
+        # What is all but a sum of the terms that are in would magnify noise, so it pays for that.
+        evidence = d * (r - 1 - np.log(r)) / 2 + log_odds + np.log(left / (at_first + 1e-300))
+        evidence[(variances > 0) | (r == 1) | (left < 2 * DEPENDENT * at_first)] = -np.inf
+        chances = (expit(TEMPERING * evidence) - UNLIKELY) / (1 - UNLIKELY)
         j = waiting.pop() if waiting else int(evidence.argmax())
-        chance = (expit(TEMPERING * evidence[j]) - UNLIKELY) / (1 - UNLIKELY)
-        if chance <= 0 and not known[j]:
+        j = parent[j] if chances[parent[j]] > 0 else j
+        if (chance := chances[j]) <= 0 and not known[j] * (variances[j] == 0):
             break
         rows = gram[own[j]] - steps[:done, own[j]].T @ steps[:done]
         # Along the axes of its own Gram matrix, a term's columns are independent.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probfc._checks import Array
-from probfc.forecasters.structural.posterior import Posterior
+from probfc.forecasters.structural.posterior import BlockPosterior
 
 SHIFTS = 0.4  # how many level shifts a series is expected to have for each outlier
 LEAST_GAIN = 0.25  # even a series that has never left its level may do so
@@ -27,14 +27,14 @@ class Shock(NamedTuple):
     lasts: bool = True  # whether one draw decides for all steps
 
 
-def shocks_at(posterior: Posterior, past: Array, t: Array) -> list[Shock]:
+def shocks_at(posterior: BlockPosterior, past: Array, t: Array) -> list[Shock]:
     """The shocks that may strike at the times t, after a history with the times `past`."""
     if not posterior.learned.interventions:
         return []
     return [s for s in _shocks(posterior, past, t) if s.chance.max() > NEGLIGIBLE]
 
 
-def _shocks(posterior: Posterior, past: Array, t: Array) -> Iterator[Shock]:
+def _shocks(posterior: BlockPosterior, past: Array, t: Array) -> Iterator[Shock]:
     found, each = posterior.learned.interventions, np.ones(len(t))
     first, last = np.array([(i.first, i.last) for i in found]).T
     sizes, shifted = np.array(list(found.values())), last == np.inf

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from probfc._checks import Array
-from probfc.forecasters.structural.posterior import Posterior
+from probfc.forecasters.structural.posterior import BlockPosterior
 from probfc.gp.averaging import evidence_weights
 
 # Points and weights that stand in for a standard normal variable.
@@ -36,7 +36,7 @@ class Spread:
     factors: Array  # on the standard deviation, with the chances MASSES: they make the tails
 
     @classmethod
-    def of(cls, posterior: Posterior) -> Self:
+    def of(cls, posterior: BlockPosterior) -> Self:
         """From the errors at the rows that follow each other."""
         design, sigma = posterior.learned.design, np.sqrt(posterior.sigma2)
         recent = slice(-design.block, None)
