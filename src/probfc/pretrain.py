@@ -15,7 +15,7 @@ from probfc.forecasters.pretrained.network import Network
 from probfc.forecasters.pretrained.prior import STEPS, simulate
 from probfc.forecasters.pretrained.training import descend, scaled_outcomes, teachable
 
-SERIES, TRAINING_STEPS, RATE = 220_000, 40_000, 2e-3
+SERIES, TRAINING_STEPS, RATE = 220_000, 44_000, 2e-3
 HIDDEN = (144, 144, 144)
 TOGETHER = 20  # series of one frequency and length, which the smoothers take in one call
 LEADS = 2  # at each origin

@@ -17,7 +17,7 @@ from probfc.forecasters.structural import StructuralGP
 from probfc.forecasters.wrappers.base import FittedWrapper
 from probfc.forecasters.wrappers.combined import Combined, FittedCombined
 from probfc.forecasters.wrappers.conformalized import Conformalized, FittedConformalized
-from probfc.forecasters.wrappers.pooled import Pooled
+from probfc.forecasters.wrappers.pooled import FittedPooled, Pooled
 from probfc.forecasters.wrappers.transformed import Transformed
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "FittedConformalized",
     "FittedOnTime",
     "FittedPanel",
+    "FittedPooled",
     "FittedPretrained",
     "FittedWrapper",
     "Forecast",

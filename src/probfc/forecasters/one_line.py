@@ -1,8 +1,8 @@
 """`forecast`: fit and forecast in one call, for one series or many."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Sequence
 from concurrent.futures import Executor
-from typing import Any, overload
+from typing import overload
 
 from probfc._names import either_name
 from probfc.forecasters.hindsight import long_enough
@@ -12,13 +12,14 @@ from probfc.forecasters.panel.joint import Forecasts
 from probfc.forecasters.panel.runner import Runner
 from probfc.forecasters.result import Forecast
 from probfc.forecasters.structural import StructuralGP
+from probfc.forecasters.structural.holidays import HolidayMap
 from probfc.forecasters.support import SupportLike
 from probfc.forecasters.wrappers.pooled import Pooled
 from probfc.series import as_series
 from probfc.series.kinds import Horizon, PanelLike, Season, SeriesLike, TableLike
 from probfc.series.tables import is_panel
 
-FEWEST_TO_POOL = 20  # series; fewer seldom show a correction that holds on unseen origins
+FEWEST_TO_POOL = 20  # series; fewer teach the network too little for the time that it takes
 
 
 @overload
@@ -30,7 +31,8 @@ def forecast(
     season: Season = ...,
     exog: TableLike | None = ...,
     support: SupportLike = ...,
-    holidays: Mapping[Any, str] | None = ...,
+    holidays: HolidayMap | None = ...,
+    past_only: Sequence[Hashable] | None = ...,
     executor: Executor | None = ...,
     errors: str = ...,
     progress: bool = ...,
@@ -44,7 +46,8 @@ def forecast(
     season: Season = ...,
     exog: TableLike | None = ...,
     support: SupportLike = ...,
-    holidays: Mapping[Any, str] | None = ...,
+    holidays: HolidayMap | None = ...,
+    past_only: Sequence[Hashable] | None = ...,
     executor: Executor | None = ...,
     errors: str = ...,
     progress: bool = ...,
@@ -58,7 +61,8 @@ def forecast(
     season: Season = None,
     exog: TableLike | None = None,
     support: SupportLike = None,
-    holidays: Mapping[Any, str] | None = None,
+    holidays: HolidayMap | None = None,
+    past_only: Sequence[Hashable] | None = None,
     executor: Executor | None = None,
     errors: str = "raise",
     progress: bool = True,
@@ -72,8 +76,8 @@ def forecast(
     horizon : int, or times
         How many steps to forecast, or at which times.
     model : forecaster, optional
-        Left out, it is `StructuralGP()`, or `Pooled(StructuralGP())` for 20 series or more.
-        Give `StructuralGP()` to keep the series apart.
+        Left out, it is `StructuralGP()`, or `Pooled(StructuralGP())` where there are regressors,
+        and for a panel with holidays or 20 series. Give `StructuralGP()` to keep the series apart.
     season : number or tuple of numbers, optional
         Periods in steps, in place of those read from the dates.
     exog : table, optional
@@ -83,6 +87,8 @@ def forecast(
         The values that the series can take, for the default model. See `StructuralGP`.
     holidays : mapping from date to name, optional
         A calendar such as `holidays.US()`, for the default model.
+    past_only : list of names, optional
+        Regressors whose future is unknown, for the default model. See `Pooled`.
     executor : Executor or Dask client, optional
         Shares out the series of a dict.
     errors : "raise" or "collect"
@@ -104,17 +110,19 @@ def forecast(
     >>> forecast([1, 9, 2, 8], horizon=2, model=pf.SeasonalNaive(), season=2).median
     array([2., 8.])
     """
-    given: dict[str, Any] = {"support": support, "holidays": holidays}
-    options = {name: value for name, value in given.items() if value is not None}
-    if options and model is not None:
-        name = next(iter(options))
-        raise ValueError(f"{name} is for the default model; write pf.StructuralGP({name}=...)")
-    default = StructuralGP(**options)
+    given = {"support": support, "holidays": holidays, "past_only": past_only}
+    if model is not None and (names := [name for name in given if given[name] is not None]):
+        owner = "pf.Pooled(model, " if names[0] == "past_only" else "pf.StructuralGP("
+        raise ValueError(f"{names[0]} is for the default model; write {owner}{names[0]}=...)")
+    apart = StructuralGP(support, holidays)
+    pooled = Pooled(apart, past_only=() if past_only is None else past_only)
+    default = apart if exog is None and not pooled.past_only else pooled
     chosen = as_panel_forecaster(default if model is None else model, "model")
     if not is_panel(y):
         return chosen.fit(as_series(y, season), exog).forecast(horizon)
 
     data, runner = PanelData.read(y, exog, errors, season), Runner(executor, errors, progress)
-    if model is None and sum(map(long_enough, data.histories.values())) >= FEWEST_TO_POOL:
-        chosen = Pooled(default)
+    enough = sum(map(long_enough, data.histories.values())) >= FEWEST_TO_POOL
+    if model is None and (enough or holidays is not None):
+        chosen = pooled
     return chosen._forecast_panel(data, horizon, runner)

@@ -21,7 +21,7 @@ from probfc.series import Exog, Series
 
 
 @dataclass(frozen=True)
-class Pretrained(Forecaster):
+class Pretrained(Forecaster["FittedPretrained"]):
     """A small network that was trained on simulated series. It needs three values, or one count.
 
     Parameters

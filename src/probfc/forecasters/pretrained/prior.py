@@ -49,7 +49,7 @@ KINDS = {
     "cycle": (0.22, 0.15, 3),
     "floods": (0.06, 0.5, 8),
     "no trend": (0.2, 0.002, 0.3),  # multiplies the six above
-    "steady growth": (0.06, 1, 12),  # a drift that outweighs them
+    "steady growth": (0.08, 1, 15),  # a drift that outweighs them
     "season": (1, 0.35, 7),
     "strong daily season": (1, 0.7, 14),  # multiplies a season of a day
     "noise": (1, 0.14, 3.8),
@@ -74,7 +74,7 @@ KINDS = {
     "gap": (0.15, 0.01, 0.4),  # its share
 }
 # The same for the traits that only an eventful series has.
-EVENTFUL = 0.72
+EVENTFUL = 0.68
 EVENTS = {
     "changing volatility": (0.65, 0.15, 0.8),
     "new habit": (0.06, 0.2, 1),  # the old season's size, beside the new one's
@@ -97,6 +97,7 @@ YEARS = {
     260: 260.9,
     364: 365.25,
 }  # the periods that the forecaster is told, and the true
+GROWN = 2.5  # how much more of its scale a steadily growing series covers
 SCALES = ("logarithmic", "counts", "floored", "saturating")
 
 
@@ -143,7 +144,9 @@ def simulate(step: Step, n: int, rng: np.random.Generator) -> tuple[Array, bool]
     shocks, season = innovations(draw), seasons(draw)
     z = trend(draw, shocks) + noise(draw, shocks, season)
     z += season + np.abs(np.diff(z)).mean() * interventions(draw)
-    y, counts = on_a_scale(draw, (z - np.median(z)) / z.std())
+    if growth := draw.maybe("steady growth"):
+        z += growth * np.sign(rng.normal(1)) * np.arange(n) / step.pace
+    y, counts = on_a_scale(draw, (z - np.median(z)) / z.std() * (GROWN if growth else 1))
     if y.min() >= 0:
         y = not_always_selling(draw, y, season)
     if counts:
@@ -181,8 +184,7 @@ def trend(draw: Draw, shocks: Array) -> Array:
     if size := draw.maybe("floods"):  # they rise at once and ebb slowly, as rivers and fads do
         rain = rng.exponential(size=draw.n) * (rng.random(draw.n) < draw.around(0.06))
         z = z / 3 + size * lfilter([1, rng.random()], [1, -np.exp(-1 / draw.around(8, 0.7))], rain)
-    growth = draw.maybe("steady growth") * np.sign(rng.normal(1)) * np.arange(draw.n) / pace
-    return z * (draw.maybe("no trend") or 1) + growth
+    return z * (draw.maybe("no trend") or 1)
 
 
 def seasons(draw: Draw) -> Array:

@@ -17,10 +17,10 @@ from probfc.ensemble.mlp import MLP
 from probfc.forecasters.pretrained.head import Z, head, head_gradient
 from probfc.forecasters.pretrained.inputs import FARTHEST, Cases
 
-TAUS, TAIL_WEIGHTS = ndtr(Z).astype(np.float32), np.exp(Z**2 / 3).astype(np.float32)
+TAUS, TAIL_WEIGHTS = ndtr(Z).astype(np.float32), np.exp(Z**2 / 2.7).astype(np.float32)
 LOW, HIGH = Z.searchsorted([-1.28, 1.28])  # the width is that of the 80% interval
-NARROWEST, EVENNESS = 0.1, 0.8
-BATCH, WEIGHT_DECAY, WARM_UP = 512, 0.15, 0.04
+NARROWEST, EVENNESS, ZERO_SPREAD = 0.1, 0.8, 1.5
+BATCH, WEIGHT_DECAY, WARM_UP = 512, 0.1, 0.04
 
 
 def teachable(cases: Cases, y: Array) -> Array:
@@ -32,10 +32,12 @@ def scaled_outcomes(cases: Cases, y: Array, counts: Array, rng: np.random.Genera
     """The outcomes in each case's scale.
 
     Quantiles cannot show how much mass lies on one value. So a count is spread over ± ½, and a
-    zero over the scale below it; rounding and the floor gather them again.
+    zero far below its edge and thinly near it, where a small error in a quantile would cross over.
+    Rounding and the floor gather them again.
     """
     u = rng.random(len(y))
-    y = y + np.where(counts, u - 0.5, -u * cases.scale * (y == 0))
+    below = ZERO_SPREAD * np.sqrt(u) * np.where(counts, 1, cases.scale)
+    y = np.where(y == 0, counts / 2 - below, y + counts * (u - 0.5))
     limit = FARTHEST * cases.scale
     return (np.clip(y - cases.centre, -limit, limit) / cases.scale).astype(np.float32)
 
@@ -45,32 +47,38 @@ def case_weights(quantiles: Array) -> Array:
     return (quantiles[:, HIGH] - quantiles[:, LOW] + NARROWEST) ** -EVENNESS
 
 
-def pinball(quantiles: Array, outcomes: Array, weights: Array) -> tuple[Array, Array]:
+def pinball(quantiles: Array, outcomes: Array, weights: Array, tails: Array) -> tuple[Array, Array]:
     """The loss of each case, and its gradient with respect to the quantiles."""
     miss = outcomes[:, None] - quantiles
-    slope = ((miss < 0) - TAUS) * TAIL_WEIGHTS * weights[:, None]
+    slope = ((miss < 0) - TAUS) * tails * weights[:, None]
     return -np.einsum("ij,ij->i", slope, miss), slope
 
 
-def backpropagate(mlp: MLP, cases: Cases, outcomes: Array, gradient: MLP) -> float:
+def backpropagate(mlp: MLP, cases: Cases, outcomes: Array, tails: Array, gradient: MLP) -> float:
     """The mean loss. Its gradient is written to `gradient`."""
     layers = mlp.forward(cases.x)
     state = head(layers[-1][0], cases.groups, cases.terms)
-    loss, slope = pinball(state.quantiles, outcomes, case_weights(state.quantiles))
+    loss, slope = pinball(state.quantiles, outcomes, case_weights(state.quantiles), tails)
     delta = head_gradient(slope / len(loss), state, cases.groups, cases.terms)
     mlp.backward(layers, delta[None], gradient)
     return float(loss.mean())
 
 
 def descend(
-    mlp: MLP, cases: Cases, outcomes: Array, steps: int, rate: float, rng: np.random.Generator
+    mlp: MLP,
+    cases: Cases,
+    outcomes: Array,
+    steps: int,
+    rate: float | Array,
+    rng: np.random.Generator,
+    tails: Array = TAIL_WEIGHTS,
 ) -> Iterator[float]:
     """Train `mlp` in place by Adam with weight decay, and yield each batch's loss."""
     adam, gradient = Adam(mlp.theta), mlp.like(np.zeros_like(mlp.theta))
     for step in range(steps):
         rows = rng.integers(len(outcomes), size=BATCH)
         batch = cases.take(rows).stored_as(np.float32)
-        loss = backpropagate(mlp, batch, outcomes[rows], gradient)
+        loss = backpropagate(mlp, batch, outcomes[rows], tails, gradient)
         gradient.theta /= max(np.linalg.norm(gradient.theta), 1)  # one wild case moves it no more
         now = rate * min((step + 1) / (WARM_UP * steps), 1) * (1 - step / steps)
         adam.step(gradient.theta, now)

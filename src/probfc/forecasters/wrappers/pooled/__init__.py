@@ -1,5 +1,5 @@
-"""Learning across series. Start with `model.py`, then `correction.py`."""
+"""Learning from the user's own data. Start with `model.py`, then `further.py`."""
 
-from probfc.forecasters.wrappers.pooled.model import Pooled
+from probfc.forecasters.wrappers.pooled.model import FittedPooled, Pooled
 
-__all__ = ["Pooled"]
+__all__ = ["FittedPooled", "Pooled"]

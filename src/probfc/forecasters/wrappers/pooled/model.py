@@ -1,49 +1,49 @@
-"""A forecaster corrected by what its errors share across the series of a panel.
+"""A forecaster weighed against the network, after that has learned from the user's own series.
 
-One series is too short to show that a forecaster tends to overshoot its trends, or is too sure of
-itself after a jump. A panel's backtest shows it. A network learns the correction from such cases.
-A new series has a second network, which learns from short stretches of the old ones.
+1. The forecaster fits a sample of the series, and shares among them what it can of their effects.
+2. The network trains further on those series, less the effects that the forecaster knows.
+3. Both forecast the latest rows, which the network has not seen, and are weighed by that record.
 """
 
+from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import partial
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-
-from probfc._checks import Seed, as_count, as_generator, as_seed
-from probfc.distributions import Distribution, Point
-from probfc.distributions.quantile_function import SCORES, QuantileFunction
-from probfc.forecasters.base import Fitted, Learned
+from probfc._checks import Seed, as_count, as_generator, as_seed, check_fields
+from probfc.distributions import Distribution
+from probfc.forecasters.base import Fitted, Forecaster, Learned
+from probfc.forecasters.batches import in_groups
 from probfc.forecasters.hindsight import sample_of
 from probfc.forecasters.own import as_forecaster
 from probfc.forecasters.panel.data import PanelData
+from probfc.forecasters.panel.fits import fit_each
 from probfc.forecasters.panel.runner import Runner
 from probfc.forecasters.result import Forecast
+from probfc.forecasters.structural import StructuralGP
 from probfc.forecasters.wrappers.base import FittedWrapper, Wrapper
-from probfc.forecasters.wrappers.pooled.cases import as_table, backtest, cases_of_stretches
-from probfc.forecasters.wrappers.pooled.correction import Correction
-from probfc.forecasters.wrappers.pooled.features import LEVELS, Context, Pattern, features
-from probfc.series import Exog, Series
-
-FEWEST_OLD = 5  # series, for a new one to borrow from
+from probfc.forecasters.wrappers.pooled.lesson import Lesson
+from probfc.forecasters.wrappers.pooled.past_only import as_names, with_blanks, without
+from probfc.series import Exog, Series, as_exog
+from probfc.series.kinds import TableLike
 
 
 @dataclass(frozen=True)
-class Pooled(Wrapper):
-    """Any forecaster, corrected by a small network that learns from its errors across a panel.
+class Pooled(Wrapper["FittedPooled"]):
+    """Any forecaster, averaged with the pretrained network after that has learned from your data.
 
-    The correction moves and stretches each step's distribution, so paths, events and regressors
-    survive. Its strength, which may be zero, is chosen on origins that the network has not seen.
-    A new series borrows the season and the early course of the old ones.
+    The network trains further on a panel, or on one long series, and also reads the calendar and
+    the regressors. The training grows with the data, from none on a few hundred rows. In
+    `StructuralGP` it takes the pretrained network's place, and the series share their effects.
 
     Parameters
     ----------
     forecaster : forecaster
-        The one to correct. Most are fitted anew at a dozen origins of each series.
+        The one to average with. Most are fitted anew at a few origins, to judge their weight.
     horizon : int, optional
-        Corrections are learned for each step up to this, and later steps are corrected as the
-        last is. Left out, it comes from the season.
+        How far ahead the network learns to forecast. Left out, it comes from the season.
+    past_only : list of names
+        Regressors whose future is unknown. The network reads them up to each origin, and the
+        forecaster not at all. Columns without names go by their positions.
     rng : int or Generator
         The seed of the training.
 
@@ -57,104 +57,119 @@ class Pooled(Wrapper):
     True
     """
 
-    forecaster: Any
+    forecaster: Forecaster
     horizon: int | None = None
     _: KW_ONLY
+    past_only: Sequence[Hashable] = ()
     rng: Seed = 0
 
-    _learned = False
-
     def __post_init__(self) -> None:
-        vars(self).update(forecaster=as_forecaster(self.forecaster))
-        horizon = None if self.horizon is None else as_count(self.horizon, "horizon")
-        vars(self).update(horizon=horizon, rng=as_seed(self.rng))
-
-    def _learn(self, data: PanelData, runner: Runner) -> Learned:
-        histories, exogs = data.histories, data.exogs
-        learned = Corrected(self.forecaster._learn(data, runner)[0], self.horizon, self.rng)
-        jobs = {key: (history, exogs[key]) for key, history in sample_of(histories).items()}
-        # A bad series teaches nothing here. Its error is reported when it comes to be fitted.
-        task = partial(backtest, learned.forecaster, self.horizon)
-        backtests = replace(runner, errors="collect").map(task, jobs, "backtest")
-        if not backtests:
-            return learned, {}
-        pattern, rng = Pattern.of([histories[key] for key in backtests]), as_generator(self.rng)
-        cases = []
-        for key, (past, _) in backtests.items():
-            context = Context(self.horizon, pattern, pattern.offset(histories[key]))
-            cases.append(past.cases(histories[key], context, rng))
-        learned = replace(learned, pattern=pattern, old=Correction.learn(cases, rng))
-        sound = {key: y for key, y in histories.items() if key not in backtests.failures}
-        learned = learned._learn_new(sound, exogs, runner)
-        fits = {key: fit for key, (_, fit) in backtests.items()}
-        return learned, {k: learned._wrap(f.history, f.exog, (f,)) for k, f in fits.items()}
-
-
-@dataclass(frozen=True, eq=False)
-class Corrected(Wrapper):
-    """What `Pooled` becomes on a panel: a forecaster, and corrections for old and new series."""
-
-    forecaster: Any
-    horizon: int | None
-    rng: Seed
-    pattern: Pattern | None = field(default=None, repr=False)
-    old: Correction | None = field(default=None, repr=False)
-    new: Correction | None = field(default=None, repr=False)
+        check_fields(self, forecaster=as_forecaster, horizon=as_count)
+        vars(self).update(past_only=as_names(self.past_only), rng=as_seed(self.rng))
 
     @property
-    def strength(self) -> tuple[float, float]:
-        """How much of the old series' shift and scale is used, each from 0 to 1."""
-        return self.old.strength if self.old else (0.0, 0.0)
+    def takes_exog(self) -> bool:
+        return True
 
-    def _learn_new(
-        self, histories: dict[Any, Series], exogs: dict[Any, Any], runner: Runner
-    ) -> Self:
-        """Learn the correction for new series, if there are any. An update may bring some."""
-        if self.pattern is None:
-            return self
-        grown = {key: y for key, y in histories.items() if not self.pattern.finds_new(y)}
-        old = [(history, exogs.get(key)) for key, history in sample_of(grown).items()]
-        if len(grown) == len(histories) or len(old) < FEWEST_OLD:
-            return self
-        pattern, rng = Pattern.of([history for history, _ in old]), as_generator(self.rng)
+    @property
+    def takes_many(self) -> bool:
+        return True
+
+    @property
+    def _learned(self) -> bool:
+        return False
+
+    def _inner_exog(self, exog: Exog | None) -> Exog | None:
+        known = without(exog, self.past_only)
+        return known if self.forecaster.takes_exog else None
+
+    def _learn(self, data: PanelData, runner: Runner) -> Learned:
+        inner, data = self.forecaster, data.read_by(self)
+        if isinstance(inner, StructuralGP):
+            inner = replace(inner, network=False)
+        # A bad series teaches nothing here. Its error is reported when it comes to be fitted.
         lenient = replace(runner, errors="collect")
-        cases = cases_of_stretches(self.forecaster, self.horizon, old, pattern, lenient, rng)
-        return replace(self, pattern=pattern, new=Correction.learn(cases, rng))
-
-    def _wrap(self, history: Series, exog: Exog | None, members: tuple[Fitted, ...]) -> Fitted:
-        offset = self.pattern.offset(history) if self.pattern else None
-        return FittedPooled(self, history, exog, members, offset)
+        tables = lenient.map(self._inner_exog, {k: (x,) for k, x in data.exogs.items()}, "read")
+        seen = replace(data, exogs=tables.results).only(tables)
+        sample = fit_each(
+            *inner._learn(seen, runner), seen.only(sample_of(seen.histories)), lenient
+        )
+        exogs, rng = [data.exogs[key] for key in sample], as_generator(self.rng)
+        lesson, fits = Lesson.of(list(sample.values()), exogs, self.horizon, self.past_only, rng)
+        model = Taught(sample.model, self.horizon, past_only=self.past_only, lesson=lesson)
+        return model, {
+            k: model._wrap(*data.only([k]).jobs()[k], (fit,)) for k, fit in zip(sample, fits)
+        }
 
 
 @dataclass(frozen=True, eq=False)
-class FittedPooled(FittedWrapper[Corrected]):
-    """A fitted `Pooled`. `inner` is the fit that it corrects."""
+class Taught(Pooled):
+    """What `Pooled` becomes. It fits any series, old or new, without learning again."""
 
-    _offset: int | None = field(repr=False)  # the pattern's row at the history's first
+    lesson: Lesson = field(kw_only=True, repr=False)
 
-    def _components(self, future: Series | None, exog: Exog | None) -> dict[str, Forecast]:
-        return self._with_rest(super()._components(future, exog), "pooled", future, exog)
+    @property
+    def _learned(self) -> bool:
+        return True
 
-    def _combine(
-        self, parts: list[Distribution], future: Series, exog: Exog | None
-    ) -> Distribution:
-        model, base = self.model, parts[0]
-        is_new = bool(model.pattern and model.pattern.finds_new(self.history))
-        correction = model.new if is_new else model.old
-        if correction is None or model.pattern is None or not self.history.regular:
-            has_paths = base._joint and not isinstance(base, Point)
-            return base if has_paths else as_table(base, self.history).following(base)
-        table, first = as_table(base, self.history), int(np.isnan(self.history.values).argmin())
-        past, quantiles = self.history[first:], table._quantile(LEVELS)[None]
-        context = Context(model.horizon, model.pattern, self._offset, is_new).after(first)
-        x, _ = features(past, np.array([len(past)]), self._steps_to(future), quantiles, context)
-        values = table.at_score(correction(x[0], SCORES))
-        return QuantileFunction(values, table.bounds).following(base)
+    def _learn(self, data: PanelData, runner: Runner) -> Learned:
+        return self, {}
+
+    def _fit_many(self, histories: Sequence[Series], exogs: Sequence[Exog | None]) -> list[Fitted]:
+        fits = self.forecaster._fit_each(histories, list(map(self._inner_exog, exogs)))
+        return list(map(self._wrap, histories, exogs, zip(map(self.lesson.shared_with, fits))))
+
+    def _wrap(self, history: Series, exog: Exog | None, members: tuple[Fitted, ...]) -> Fitted:
+        return FittedPooled(self, history, exog, members)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedPooled(FittedWrapper[Taught]):
+    """A fitted `Pooled`. Print it to see the weights; `inner` is the forecaster's own fit.
+
+    Parameters
+    ----------
+    model, history, exog, members : as in FittedWrapper
+        What was fitted, to what, and the fit inside it.
+    """
+
+    @property
+    def weight(self) -> float:
+        """The forecaster's weight in the average. The network has the rest."""
+        (opinion,) = self.model.lesson.opinions(
+            [self.inner], [None], [self.exog], [self.inner.exog]
+        )
+        return 1.0 if opinion is None else opinion.weight
+
+    def _read_exog(
+        self, exog: TableLike | None, history: Series, future: Series | None = None
+    ) -> Exog | None:
+        if self.model.past_only and self.exog and exog is not None:
+            exog = with_blanks(as_exog(exog, history, future), self.exog, self.model.past_only)
+        return super()._read_exog(exog, history, future)
+
+    @classmethod
+    def _predict_many(
+        cls, fits: Sequence[Self], futures: Sequence[Series], exogs: Sequence[Exog | None]
+    ) -> list[Distribution]:
+        def taught_alike(
+            fits: Sequence[Self], futures: Sequence[Series], exogs: Sequence[Exog | None]
+        ) -> list[Distribution]:
+            model, inner = fits[0].model, [fit.inner for fit in fits]
+            return model.lesson.forecasts(inner, futures, exogs, [*map(model._inner_exog, exogs)])
+
+        return in_groups((fit.model.lesson for fit in fits), taught_alike, fits, futures, exogs)
 
     def _update(self, history: Series, exog: Exog | None) -> Self:
-        offset = self._offset
-        if self.model.pattern and offset is not None and history.has_times:
-            offset = self.model.pattern.offset(history)
-        elif offset is not None:  # it was aligned by its end, which has now moved
-            offset += history.start - self.history.start
-        return replace(super()._update(history, exog), _offset=offset)
+        return replace(super()._update(history, self.model._inner_exog(exog)), exog=exog)
+
+    def _components(self, future: Series | None, exog: Exog | None) -> dict[str, Forecast]:
+        parts = super()._components(future, self.model._inner_exog(exog))
+        return self._with_rest(parts, "network", future, exog)
+
+    def __repr__(self) -> str:
+        weight, steps = self.weight, self.model.lesson.steps
+        return (
+            f"Pooled: weight {weight:.2f} on the forecaster, and {1 - weight:.2f} on the network, "
+            f"after {steps} further steps of training\n{self.inner!r}"
+        )
