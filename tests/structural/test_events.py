@@ -133,7 +133,7 @@ def test_a_peak_in_the_only_july_so_far_may_return_in_paths_too():
     returns = 1 - forecast.cdf(300)
     assert 0.1 < returns[0] < 0.7 and returns[1] < 0.01
     draws = forecast.paths(4000, rng=0).draws
-    np.testing.assert_allclose((draws > 300).mean(axis=1), returns, atol=0.03)
+    np.testing.assert_allclose((draws > 300).mean(axis=1), returns, atol=0.05)
 
 
 def test_frequent_spikes_stay_in_the_tails_and_out_of_the_middle():

@@ -50,8 +50,8 @@ class Opinion(NamedTuple):
         If that allows for shocks which were hidden from the network, `calm` is the same without
         them. The network then stands in for a share of the calm one, and the shocks stay whole.
         """
-        values = QuantileFunction.of(own, unrounded=True).values
-        replaced = values if calm is None else QuantileFunction.of(calm, unrounded=True).values
+        values = QuantileFunction.of(own, bounds.counts).values
+        replaced = values if calm is None else QuantileFunction.of(calm, bounds.counts).values
         # The network knows no atoms, such as a slow seller's zero. They stay, and it has the less
         # say the more of the forecast they are.
         padded = np.pad(values, [(0, 0), (1, 1)], constant_values=np.nan)

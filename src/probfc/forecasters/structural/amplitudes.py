@@ -30,7 +30,7 @@ PRIOR_SCALE, DEGREES = (
     2,
 )  # of each θ's Student-t prior, whose tails let a kernel vanish or rule
 REACH = 7.0  # how far θ may go from the prior's centre; further on, K is singular in floats
-ENOUGH = 0.1  # a step that promises less log probability than this is the last
+ENOUGH = 0.05  # a step that promises less log probability than this is the last
 MOST_STEPS = 12
 WINDOWS, PATTERNS = 8, 2  # the most windows to learn from, and the most with different gaps
 

@@ -7,7 +7,7 @@ how often something is sold apart from how much. With a discount δ a step,
 
 and the variance is φμ, plus the uncertainty that so few sales leave about μ. The profile b is the
 GP's forecast, to a power between 0 (ignore it) and 1 (follow it). Bayesian model averaging weighs
-each pair of a power and a δ by its one-step forecasts, and this whole model against the GP.
+the powers and discounts by its one-step forecasts, and this whole model against the GP.
 
 Teunter, Syntetos and Babai (2011), Intermittent demand: linking forecasting to inventory
 obsolescence.
@@ -66,10 +66,12 @@ class Demand:
         uncertainty = dispersion / (mean * np.minimum(2 * steps - 1, seen)) + DRIFT
         # A negative binomial has P(0) = exp(−μ log φ / (φ − 1)), which is the guess at 1 − p.
         size = (dispersion - 1 + 1e-9) / np.log(dispersion + 1e-9) if counts else sale
-        sales = weights.sum(axis=0) @ _discounted_sums(1.0 * (y > 0))
-        prior = PRIOR_VALUES if counts else 1
-        chance = (sales - prior * np.expm1(-mean / size)) / (steps + prior)
-        occasions = -np.log1p(-np.minimum(chance, 1 - 1e-12)) / mean
+        prior, sold = PRIOR_VALUES if counts else 1, y > 0
+        chances = _discounted_sums(1.0 * sold) - prior * np.expm1(-mean / size)
+        chances = np.minimum(chances / (exposure[0] + prior), 1 - 1e-12)
+        likelihoods = np.where(sold[1:], chances[:, :-1], 1 - chances[:, :-1])
+        chance = softmax(np.log(likelihoods).sum(axis=1)) @ chances
+        occasions = -np.log1p(-chance) / mean
         past = np.einsum("pd,pdt->t", weights, means)
         one_step = RandomSales(
             past, occasions[:-1], uncertainty[:-1], dispersion, counts

@@ -13,6 +13,7 @@ from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.scales import Scale
 from probfc.forecasters.structural.terms import Intervention
 
+FRESH = 8  # steps; whether a younger level shift lasts is left to the GP
 GROSS = 5.0  # one-step errors; an outlier this large is hidden from the network
 
 
@@ -41,18 +42,18 @@ class KnownEffects:
         remembered = 2 * MEMORY + (CYCLES + 1) * int(max(periods[:2], default=0))
         counted = gp.index if whole else gp.index[-remembered:]
         y[counted] = past.series.values[counted]
-        for each, size in learned.interventions.items():
-            if not each.lasts and abs(size) > GROSS * gp.posterior.usual_error:
-                y[(each.first <= past.t) & (past.t <= each.last)] = np.nan
-        effects = np.zeros(len(past) + steps.max(initial=0))
+        effects, outliers = np.zeros(len(past) + steps.max(initial=0)), np.zeros(len(past))
         latest = past[counted[0] :]
         for term, beta in learned.coefficients.items():
-            if not isinstance(term, Intervention):
+            if term.component == "noise":
+                outliers[latest.index] += term.columns(latest) @ beta
+            elif not isinstance(term, Intervention) or term.first > gp.t[-1] - FRESH:
                 effects[latest.index] += term.columns(latest) @ beta
                 if future is not None:
                     effects[len(past) - 1 + steps] += term.columns(future) @ beta
-        if effects.any():
-            y = learned.scale.undo(learned.scale.apply(y) - effects[: len(past)])
+        y[np.abs(outliers) > GROSS * gp.posterior.usual_error] = np.nan
+        removed = effects[: len(past)] + outliers
+        y = np.where(removed, learned.scale.undo(learned.scale.apply(y) - removed), y)
         return cls(y, effects, learned.scale, learned.support, periods)
 
     def restore(self, quantiles: Array, rows: Array) -> Array:

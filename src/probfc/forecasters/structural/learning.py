@@ -91,7 +91,7 @@ class Learner:
     def error_std(self, e: Array) -> Array:
         """σₜ, which is at least what the precision of the values implies."""
         rounding = self.learned.scale.rounding(self.y, self.learned.support.counts)
-        std = local_std(e, self.rows, min(self.design.seasons, default=np.inf))
+        std = local_std(e, self.rows, min(self.design.kernels.seasons, default=1))
         return np.maximum(std, rounding / self.blocks.one_step_std + 1e-100)
 
     def select(
@@ -152,7 +152,7 @@ class Learner:
     def _repeated(self) -> Array:
         """For each term from 0 to 1: how far its evidence is more than one occasion's."""
         effects = {t: self.columns[t] @ beta for t, beta in self.learned.coefficients.items()}
-        chances, order = dict.fromkeys(effects, 1.0), self.order
+        chances, order = dict.fromkeys(effects, 1.0), np.argsort(self.rows.t)
         if claimed := [term for term in effects if term.cycle and term not in self.learned.prior]:
             stack = np.array([self.z - sum(effects.values()), *map(effects.get, claimed)])
             e, *whitened = (self.blocks.whiten(stack.T) / self.std[:, None])[order].T

@@ -48,8 +48,8 @@ def forward_selection(
     from the start, and at `most` so many others join them.
     """
     log_odds, place = np.array(list(offered.values())), {each: j for j, each in enumerate(offered)}
-    # An unlikely interaction lets its main effect go first.
-    parent = [j if log_odds[j] > 0 else place.get(each.cause, j) for each, j in place.items()]
+    # An unlikely refinement lets its main effect go first.
+    parent = [j if log_odds[j] > 0 else place.get(each.parent, j) for each, j in place.items()]
     edges, S = term.searchsorted(np.arange(len(log_odds) + 1)), gram.diagonal().copy()
     own = [slice(*edges[j : j + 2]) for j in range(len(log_odds))]
     at_first = np.bincount(term, S)

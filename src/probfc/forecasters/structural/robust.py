@@ -8,7 +8,7 @@ from probfc._checks import Array
 from probfc.forecasters.structural.inputs import Rows
 
 SUSPICIOUS = 3.2  # standard deviations from which an error or a score is worth a test
-NEIGHBOURS = 25  # the errors around a row that give its local standard deviation
+NEIGHBOURS = 25  # the fewest errors around a row that give its local standard deviation
 CYCLES = 20  # from this many on, each hour or weekday has a standard deviation of its own
 
 
@@ -27,10 +27,13 @@ def local_std(e: Array, rows: Rows, period: float) -> Array:
     size = np.abs(e)
     # Where a value mostly repeats, as a slow seller's zero does, a jump is no outlier.
     std = np.full(len(e), robust_std(size[1:][np.diff(rows.values) != 0]) + 1e-12 * size.max())
-    if len(e) >= NEIGHBOURS:
-        around = robust_std(sliding_window_view(size, NEIGHBOURS), 0.5)
-        std = np.maximum(std, around.take(np.arange(len(e)) - NEIGHBOURS // 2, mode="clip"))
-    if len(e) < CYCLES * period:
+    # Three cycles, so that one odd day cannot pass for a wild spell.
+    stride = max(round(3 * period / NEIGHBOURS), 1)
+    width = NEIGHBOURS * stride
+    if len(e) >= width:
+        around = robust_std(sliding_window_view(size, width)[::stride], 0.5)
+        std = np.maximum(std, around.take((np.arange(len(e)) - width // 2) // stride, mode="clip"))
+    if len(e) < CYCLES * period or period == 1:
         return std
     phase, by_phase = rows.label("phase", period), std
     for _ in range(3):  # a winsorised mean, each time capped by the last estimate

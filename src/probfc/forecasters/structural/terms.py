@@ -1,6 +1,6 @@
 """The terms of the regression. Each is one or a few columns of Φ, which share a prior variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -33,6 +33,11 @@ class Term:
     def cause(self) -> "Term":
         """The term whose effect this one is, or modifies."""
         return self
+
+    @property
+    def parent(self) -> "Term":
+        """The simpler term that goes first, if there is one."""
+        return self.cause
 
     def columns(self, rows: Rows) -> Array:
         """Its columns at these rows."""
@@ -161,7 +166,7 @@ class Regressor(Term):
     low: float
     high: float
     usual: tuple[float, float]  # the values between which its effect is reported
-    centres: tuple[float, ...]  # of the columns
+    centres: tuple[float, ...] = field(compare=False)  # of the columns
     knots: tuple[float, ...] = ()
     lag: int = 0
     memory: float = 0.0  # of a moving average, in steps
@@ -189,6 +194,10 @@ class Regressor(Term):
     @property
     def component(self) -> str:
         return f"exog {self.name}"
+
+    @property
+    def parent(self) -> Term:
+        return replace(self, knots=())
 
     def columns(self, rows: Rows) -> Array:
         return self._at(rows.regressors(self.lag, self.memory)[rows.index, self.column])
