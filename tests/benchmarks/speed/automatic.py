@@ -9,6 +9,7 @@ from statsforecast.models import MSTL, AutoETS
 import probfc as pf
 from probfc.forecasters.structural import blocks, kernels
 from probfc.kernels import Brownian, DampedTrend, Periodic, Seasonal
+from tests.benchmarks.accuracy.suite import read
 from tests.benchmarks.harness import Race
 
 DECILES = np.arange(1, 10) / 10
@@ -47,7 +48,7 @@ def whole_job(size, histories, horizon, season, peers, target=None):
         return [pf.forecast(y, horizon, season=season).quantile(DECILES) for y in histories]
 
     def theirs(model):
-        return lambda: [model.forecast(np.asarray(y), horizon, level=LEVELS) for y in histories]
+        return lambda: [model.forecast(filled(y), horizon, level=LEVELS) for y in histories]
 
     peers = {f"statsforecast {name}": theirs(model) for name, model in peers.items()}
     job = "pf.forecast and its deciles"
@@ -62,11 +63,49 @@ def panel_job(size, histories, horizon, period, target):
         return [each.quantile(DECILES) for each in forecasts.values()]
 
     def theirs():
-        return [AutoETS(period).forecast(y.to_numpy(), horizon, level=LEVELS) for y in histories]
+        return [AutoETS(period).forecast(filled(y), horizon, level=LEVELS) for y in histories]
 
     peers = {"statsforecast AutoETS": theirs}
     job = "StructuralGP on a panel, and its deciles"
     return Race(job, size, cold(ours), peers, target=target, agree=None, rounds=1)
+
+
+def filled(y):
+    """The values for a peer, which takes no blanks."""
+    return pd.Series(y).interpolate(limit_direction="both").to_numpy(dtype=float)
+
+
+def with_regressors(size, y, exog, horizon, peers):
+    def ours():
+        return pf.forecast(y, horizon, exog=exog, model=pf.StructuralGP()).quantile(DECILES)
+
+    return Race("StructuralGP with regressors", size, cold(ours), peers, agree=None, rounds=2)
+
+
+def many_regressors():
+    y, X = dated(400, "D"), np.random.default_rng(0).normal(size=(414, 210))
+    some = with_regressors("400 days, 70 regressors", y, X[:, :70], 14, {})
+    yield some
+    yield with_regressors("400 days, 210 regressors", y, X, 14, {"probfc on a third": some.ours})
+
+
+def real_series(data):
+    pasta = list(read(data / "suite/pasta_daily.csv.gz").values())[::5]
+    births = next(iter(read(data / "suite/us_births_daily.csv.gz").values()))
+    weeks = list(read(data / "suite/pasta_weekly.csv.gz").values())[::20]
+    daily = {"AutoETS": AutoETS(7)}
+    yield whole_job("five years of daily births", [births[-1826:]], 30, None, daily, 4)
+    yield panel_job("24 products, five years of days", pasta, 30, 7, target=6)
+    yield whole_job("two years of daily births", [births[-730:]], 30, None, {"MSTL": MSTL(7)}, 1)
+    weeks = [y[-240:] for y in weeks]
+    yield whole_job("6 products, 240 weeks", weeks, 13, None, {"MSTL": MSTL(52)}, 1)
+    table = pd.read_csv(data / "hours/epf_fr.csv.gz", parse_dates=["time"], index_col="time")
+    price, two = table["value"].iloc[:-24], {"MSTL": MSTL([24, 168])}
+    yield whole_job("twenty months of hourly prices", [price[-14_600:]], 24, None, two, 5)
+    known = table[["generation", "load"]]
+    yield with_regressors("six years of hours, two regressors", price, known, 24, {})
+    some = list(read(data / "m4_hourly.csv.gz").values())[::83]
+    yield whole_job("5 M4 hourly series", [y.to_numpy()[:-48] for y in some], 48, 24, two)
 
 
 def after_the_fit(n):
@@ -102,25 +141,19 @@ def long_paths():
 
 def races(data):
     everything = [M3[i] for i in range(1, len(M3) + 1)]
-    monthly = [np.array(s.x, dtype=float) for s in everything if s.type == "monthly"][::60]
-    yield whole_job("24 M3 monthly series", monthly, 18, 12, {"AutoETS": AutoETS(12)}, target=4)
-    yield whole_job("five years of days", [dated(1826, "D")], 30, None, {"AutoETS": AutoETS(7)}, 4)
-    yield whole_job("two years of days", [dated(730, "D")], 30, None, {"MSTL": MSTL(7)}, 1)
-    yield whole_job("240 weeks", [dated(240, "W")], 13, None, {"MSTL": MSTL(52)}, 1)
-    months = [dated(72, "MS", seed) for seed in range(150)]
-    yield panel_job("150 series of 72 months", months, 12, 12, target=30)
-    days = [dated(1826, "D", seed) for seed in range(8)]
-    yield panel_job("8 series of five years of days", days, 30, 7, target=10)
+    monthly = [np.array(s.x, dtype=float) for s in everything if s.type == "monthly"]
+    peer = {"AutoETS": AutoETS(12)}
+    yield whole_job("24 M3 monthly series", monthly[::60], 18, 12, peer, target=4)
+    ragged = [pd.Series(y, pd.date_range("2000", periods=len(y), freq="MS")) for y in monthly[::10]]
+    yield panel_job("143 M3 monthly series", ragged, 18, 12, target=10)
+    if data:
+        yield from real_series(data)
+    yield from many_regressors()
     for years in (2, 20):
         yield from with_holidays(years)
     yield from long_paths()
-    peers = {"AutoETS": AutoETS(24), "MSTL": MSTL([24, 168])}
-    if data:
-        table = pd.read_csv(data / "m4_hourly.csv.gz")
-        some = [y.to_numpy()[:-48] for _, y in table.groupby("series")["value"]][::83]
-        yield whole_job("5 M4 hourly series", some, 48, 24, peers)
     for n in (1000, 10_000):
-        yield whole_job(f"hourly, n = {n:,}", [hourly(n)], 48, 24, {"MSTL": peers["MSTL"]})
+        yield whole_job(f"hourly, n = {n:,}", [hourly(n)], 48, 24, {"MSTL": MSTL([24, 168])})
     longest = whole_job("hourly, n = 100,000", [hourly(100_000)], 48, 24, {})
     longest.peers = {"probfc on a tenth": whole_job("", [hourly(10_000)], 48, 24, {}).ours}
     yield longest

@@ -166,8 +166,8 @@ def refinements(
 ) -> Candidates:
     """How the effects that are in may build up slowly, or vary with the weekday and the hour."""
     cycle, first, causes = design.kernels.cycle, min(design.seasons, default=0), []
-    # A flag may change the shape of a day, and leave its total alone.
-    flags = [term for term in given if isinstance(term, Regressor) and term.is_flag and first > 7]
+    # A flag or a holiday may change the shape of a day, and leave its total alone.
+    flags = [term for term in given if term.is_flag and first > 7]
     for term in dict.fromkeys([*chosen, *flags]):
         if isinstance(term, Regressor) and term in given:
             # A building takes hours to warm up, and the appeal of a campaign wears off.

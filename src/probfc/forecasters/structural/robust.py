@@ -52,4 +52,4 @@ def repeated(t: Array, cycle: float, evidence: Array, exposure: Array) -> float:
     best = slice(first, ends[first])
     outside = 1 - evidence[best].sum() / (evidence.sum() + 1e-300)
     expected = 1 - exposure[best].sum() / (exposure.sum() + 1e-300)
-    return float(np.clip(3 * outside / max(expected, 0.25) - 0.5, 0, 1))
+    return float(np.clip(6 * outside / max(expected, 0.25) - 0.5, 0, 1))

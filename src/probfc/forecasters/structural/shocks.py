@@ -55,7 +55,7 @@ def _shocks(posterior: BlockPosterior, past: Array, t: Array) -> Iterator[Shock]
         jumps[age] = jumps.get(age, 0) + size + jumps.pop(age + 1, 0)  # two in a row are one jump
     for age, size in jumps.items():
         ended = outliers @ (rows >= max(age, 2)) / age + (1 + outliers.sum()) / age**3
-        lasted = (shifts @ (rows > age + 1) + SHIFTS) * gain ** (1 / age)
+        lasted = (shifts @ (rows > age + 1) + SHIFTS) * gain ** min(2 / age, 1)
         yield Shock(ended / (ended + lasted) * each, -size * each)
     year = max(posterior.learned.design.periods, default=0)
     once = ~shifted & (past[-1] - year < first) & (first < past[0] + year)
