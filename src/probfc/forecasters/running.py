@@ -118,7 +118,7 @@ def mix_in(forecast: Distribution, chance: Array, value: Array) -> Distribution:
     return Blend([stopped, forecast], np.stack([chance, 1 - chance], axis=-1))
 
 
-def chance_of_stoppage(repeats: Array, elsewhere: Array | float, among: Array | float) -> Array:
+def chance_of_stoppage(repeats: Array | int, elsewhere: Array | float, among: Array | float) -> Array:
     """The posterior for runs with so many repeats, if `elsewhere` of `among` other rows repeat."""
     a, b = REPEATS + elsewhere, 1 + among - elsewhere
     return STOPPAGE / (STOPPAGE + np.exp(betaln(a + repeats, b) - betaln(a, b)))

@@ -9,7 +9,7 @@ The network sees the series less the effects that the forecaster knows of, which
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -17,11 +17,13 @@ from scipy.special import expit
 from probfc._checks import Array
 from probfc.distributions import Distribution, Support
 from probfc.distributions.quantile_function import LEVELS, PathsLike, QuantileFunction
-from probfc.forecasters.base import Fitted
 from probfc.forecasters.hindsight import origins_of
 from probfc.forecasters.pretrained.network import Network
 from probfc.forecasters.pretrained.questions import Question
 from probfc.series import Exog, Series, as_series
+
+if TYPE_CHECKING:
+    from probfc.forecasters.structural import FittedStructuralGP
 
 SHARPNESS = 6
 ATOM = 1
@@ -59,7 +61,7 @@ class Opinion(NamedTuple):
         free = ~(on_atom | (values < 0.5) & bounds.counts)
         share = (1 - self.weight) * free * free.mean(axis=1, keepdims=True) ** ATOM
         average = np.sort(values + share * (self.quantiles - replaced))
-        bounds = Support(*map(np.float64, bounds[:2]), bounds.counts)
+        bounds = bounds._replace(lower=np.float64(bounds.lower), upper=np.float64(bounds.upper))
         joined = QuantileFunction(average, bounds).following(own)
         joined.sampler = WithCovariance(joined.marginals(), own)
         return joined
@@ -77,7 +79,7 @@ class WithCovariance(PathsLike):
 
 def second_opinions(
     network: Network,
-    fits: Sequence[Fitted],
+    fits: Sequence["FittedStructuralGP"],
     futures: Sequence[Series | None],
     exogs: Sequence[Exog | None],
     tables: Sequence[Exog | None] | None = None,
@@ -96,18 +98,20 @@ def second_opinions(
         ahead = np.resize(len(series) - 1 + steps, (-(-len(steps) // LEADS), LEADS))
         every_end = np.concatenate([ends, np.full(len(ahead), len(series))])
         targets = np.vstack([scored_rows(ends, horizon), ahead])
-        questions.append(Question(series, known[i].support.counts, every_end, targets, (tables or exogs)[i]))
+        questions.append(
+            Question(series, known[i].support.counts, every_end, targets, (tables or exogs)[i])
+        )
         records.append((ends, horizon, len(steps)))
 
     opinions = []
     for i, answer in enumerate(network.answer(questions)):
-        (ends, horizon, steps), question = records[i], questions[i]
+        (ends, horizon, count), question = records[i], questions[i]
         past, ahead = np.split(known[i].restore(answer, question.targets), [len(ends)])
         rows = question.targets[: len(ends)]
         outcomes = np.where(np.isnan(known[i].values), np.nan, fits[i].history.values)[rows]
         own = quantiles_at(fits[i]._backtest(ends, horizon), rows - ends[:, None])
         r = log_ratio(*(losses(each, outcomes, known[i].support) for each in (past, own)))
-        opinions.append(Opinion(ahead.reshape(-1, len(LEVELS))[:steps], r))
+        opinions.append(Opinion(ahead.reshape(-1, len(LEVELS))[:count], r))
     return opinions
 
 

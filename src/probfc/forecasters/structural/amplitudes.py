@@ -30,7 +30,7 @@ PRIOR_SCALE, DEGREES = (
     2,
 )  # of each θ's Student-t prior, whose tails let a kernel vanish or rule
 REACH = 7.0  # how far θ may go from the prior's centre; further on, K is singular in floats
-ENOUGH = 0.05  # a step that promises less log probability than this is the last
+ENOUGH = 0.15  # a step that promises less log probability than this is the last
 MOST_STEPS = 12
 WINDOWS, PATTERNS = 8, 2  # the most windows to learn from, and the most with different gaps
 
@@ -59,7 +59,7 @@ class Newton:
         """Step towards the peak for the values z, and return the variances a² there."""
         for _ in range(MOST_STEPS):
             each = [derivatives(stack, self.theta, z[rows]) for stack, rows in self.groups]
-            gradient, curvature = (self.weight * sum(parts) for parts in zip(*each))
+            gradient, curvature = (self.weight * np.sum(parts, axis=0) for parts in zip(*each))
             apart = self.theta - self.centre
             precision = (DEGREES + 1) / (DEGREES * PRIOR_SCALE**2 + apart**2)
             gradient -= precision * apart

@@ -76,7 +76,7 @@ class Blocks:
         for block, L in zip(self.rows, self.factors):
             B = np.concatenate([each[block].T for each in columns], dtype=float)
             varies = np.flatnonzero(
-                (B != B[:, :1]).any(axis=1)
+                (B[:, :1] != B).any(axis=1)
             )  # most events lie in one block alone
             if len(varies):
                 X = whiten(L, B[varies].T) / std[block, None]

@@ -1,4 +1,4 @@
-"""The ways in which a day can recur. Each gives every date a label, such as its day of the month."""
+"""The ways in which a day can recur. Each gives a date a label, such as its day of the month."""
 
 import datetime
 from collections.abc import Callable

@@ -106,7 +106,7 @@ def events(rows: Rows, alpha: Array) -> Candidates:
 
 
 def long_seasons(design: Design, rows: Rows) -> Candidates:
-    """Bands of ever finer harmonics. Their odds start from nothing when a cycle is first complete."""
+    """Bands of ever finer harmonics. Their odds grow from nothing during the second cycle."""
     for period in design.seasons:
         if period not in design.kernels.seasons:
             odds = SEASON + 2 * np.log(np.clip(np.ptp(rows.t) / period - 1, 1e-9, 1))
@@ -165,7 +165,7 @@ def refinements(
     design: Design, rows: Rows, chosen: Iterable[Term], given: dict[Term, float]
 ) -> Candidates:
     """How the effects that are in may build up slowly, or vary with the weekday and the hour."""
-    cycle, first, causes = design.kernels.cycle, min(design.seasons, default=0), []
+    cycle, first, causes = design.kernels.cycle, min(design.seasons, default=0), list[Term]()
     # A flag or a holiday may change the shape of a day, and leave its total alone.
     flags = [term for term in given if term.is_flag and first > 7]
     for term in dict.fromkeys([*chosen, *flags]):

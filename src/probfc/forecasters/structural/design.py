@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from probfc._checks import Array
+from probfc.forecasters.seasons import is_brief
 from probfc.forecasters.structural.inputs import Inputs
 from probfc.forecasters.structural.kernels import LONGEST_TABLE, SHORT_TABLE, Kernels
-from probfc.forecasters.seasons import is_brief
 
 SEEN = 1.05  # a season is used once the history spans this many of its cycles
 LONGEST_CYCLE = 52  # steps; a longer season says little about how fast the trend moves

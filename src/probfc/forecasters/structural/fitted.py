@@ -20,8 +20,8 @@ from probfc.forecasters.running import mix_in
 from probfc.forecasters.structural.components import components
 from probfc.forecasters.structural.effects import effects
 from probfc.forecasters.structural.gp import ConditionedGP
-from probfc.forecasters.structural.known import KnownEffects
 from probfc.forecasters.structural.inputs import Rows
+from probfc.forecasters.structural.known import KnownEffects
 from probfc.forecasters.structural.learned import Prior
 from probfc.forecasters.structural.sharing import needed_by, shared_prior
 from probfc.forecasters.support import NAMED, SupportLike
@@ -236,8 +236,8 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
             f"support {self.support}, Box-Cox power {gp.learned.scale.power:.2f}",
             f"standard deviation over the last {len(rows)} values: {sizes}",
         ]
-        if self.model.network and self.history.regular:
-            weight = _opinions([self], [None], [self.exog])[0].weight
+        if opinion := _opinions([self], [None], [self.exog])[0]:
+            weight = opinion.weight
             lines.append(f"weight {weight:.2f} on the GP, and {1 - weight:.2f} on the network")
         label, ticks = self.history.calendar.clock.label, self.history.ticks
         found = {f"{sort} at": map(label, ticks[at]) for sort, at in self._interventions().items()}
@@ -256,6 +256,8 @@ def _opinions(
 ) -> list[Opinion | None]:
     """The network's opinion of each future, where it is asked for. It takes them all at once."""
     asked = [i for i, fit in enumerate(fits) if fit.model.network and fit._on_grid(futures[i])]
-    columns = ([each[i] for i in asked] for each in (fits, futures, exogs))
-    opinions = dict(zip(asked, second_opinions(shipped(), *columns))) if asked else {}
+    if not asked:
+        return [None] * len(fits)
+    own = [fits[i] for i in asked], [futures[i] for i in asked], [exogs[i] for i in asked]
+    opinions = dict(zip(asked, second_opinions(shipped(), *own)))
     return [opinions.get(i) for i in range(len(fits))]

@@ -62,21 +62,12 @@ class ConditionedGP:
         rows = rows[~np.isnan(y) & ~closures.skipped]
         running = history.with_values(np.where(closures.skipped, np.nan, y))
         design = Design.of(inputs, periods_of(running, inputs.step), rows.t)
-        learned, other = learn(design, rows, support, stated != "real", needed_by(prior, rows))
-        return cls._given(
-            learned, rows[~np.isin(rows.t, other)], closures, other, rows.t[-1], stated
-        )
+        learned, lockdowns = learn(design, rows, support, stated != "real", needed_by(prior, rows))
+        rows = rows[~np.isin(rows.t, lockdowns)]
+        return cls._given(learned, rows, closures, lockdowns, rows.t[-1])
 
     @classmethod
-    def _given(
-        cls,
-        learned: Learned,
-        rows: Rows,
-        closures: Closures,
-        lockdowns: Array,
-        learned_until: float,
-        stated: SupportLike,
-    ) -> Self:
+    def _given(cls, learned: Learned, rows: Rows, closures: Closures, lockdowns: Array, until: float) -> Self:
         used, edges = learned.design.blocks(rows.t)
         posterior = BlockPosterior.of(learned, rows[used[edges[-2] :]])
 
@@ -84,21 +75,9 @@ class ConditionedGP:
             mean, std = posterior.one_step()
             return learned.scale.restore(Normal(mean[-k:], std[-k:]), learned.support)
 
-        intermittent = None
-        if stated is None or learned.support.lower == 0:
-            values = rows.values[-learned.design.block :]
-            intermittent = Intermittent.of(values, one_step, learned.support.upper)
+        demand = Intermittent.of(rows.values[-learned.design.block :], one_step, learned.support)
         spread = Spread.of(posterior)
-        return cls(
-            posterior,
-            spread,
-            closures,
-            intermittent,
-            rows.index,
-            rows.t,
-            lockdowns,
-            learned_until,
-        )
+        return cls(posterior, spread, closures, demand, rows.index, rows.t, lockdowns, until)
 
     @property
     def learned(self) -> Learned:
@@ -122,16 +101,12 @@ class ConditionedGP:
         if old.sum() < len(self.t) / 2 or read_support(y, stated) != learned.support:
             return None
         starts_to_vary = (np.ptp(x[old], axis=0) == 0) & (np.ptp(x, axis=0) > 0)
-        if (
-            starts_to_vary.any()
-            or learned.scale.power < 1
-            and rows.values.min() <= learned.scale.origin
-        ):
+        off_scale = learned.scale.power < 1 and rows.values.min() <= learned.scale.origin
+        if starts_to_vary.any() or off_scale:
             return None
         learner = Learner(learned, rows)
         learner.select(None)
-        learned = learner.learned
-        new = self._given(learned, rows, closures, self.lockdowns, self.learned_until, stated)
+        new = self._given(learner.learned, rows, closures, self.lockdowns, self.learned_until)
         return new if new.posterior.sigma2 < MISFIT * self.posterior.sigma2 else None
 
     def predictive(self, future: Rows) -> Predictive:
@@ -145,9 +120,8 @@ class ConditionedGP:
         if learned.support.counts:  # a few alike are no proof that they cannot vary
             last = learned.scale.undo(posterior.z[-1]).clip(0)
             poisson = np.sqrt(last) * np.exp(learned.scale.log_slope(last))
-            std = np.maximum(
-                std, poisson / self.spread.factors[2] * np.exp(-((len(self.t) / FEW_COUNTS) ** 2))
-            )
+            fading = np.exp(-((len(self.t) / FEW_COUNTS) ** 2))
+            std = np.maximum(std, fading * poisson / np.median(self.spread.factors))
         loadings = R @ square_root(learned.covariance / posterior.sigma2) if R.size else R
         shocks = shocks_at(posterior, self.t, future.t)
         return Predictive(
@@ -173,25 +147,16 @@ class ConditionedGP:
         learned, block = self.learned, self.learned.design.block
         origins = self.index.searchsorted(ends).clip(1, len(self.t) - 1)
         # A step without a value has no outcome to judge, so the next one's forecast stands in.
-        targets = np.maximum(
-            self.index[:-1].searchsorted(ends[:, None] + np.arange(horizon)), origins[:, None]
-        )
+        targets = self.index[:-1].searchsorted(ends[:, None] + np.arange(horizon))
+        targets, hidden = np.maximum(targets, origins[:, None]), len(self.t) - len(self.posterior.t)
         mean, std = np.empty((2, *targets.shape))
         # The last block has the latest origins. Each earlier stretch of them gets a block.
-        stretch = (
-            (len(self.t) - origins) // block if len(self.posterior.t) < len(self.t) else 0 * origins
-        )
+        stretch = (len(self.t) - origins) // block * (hidden > 0)
         for k in np.unique(stretch):
-            own, posterior, first = (
-                stretch == k,
-                self.posterior,
-                len(self.t) - len(self.posterior.t),
-            )
+            own, posterior, first = stretch == k, self.posterior, hidden
             if k:
-                first = max(origins[own].min() - block, 0)
-                posterior = BlockPosterior.of(
-                    learned, self.rows(history, exog)[self.index[first : targets[own].max() + 1]]
-                )
+                first, end = max(origins[own].min() - block, 0), targets[own].max() + 1
+                posterior = BlockPosterior.of(learned, self.rows(history, exog)[self.index[first:end]])
             mean[own], std[own] = posterior.backtest(origins[own] - first, targets[own] - first)
         std *= np.sqrt(self.spread.at_phase(self.t[targets]))
         scores = Mixture(0 * MASSES, self.spread.factors, MASSES).quantile(LEVELS)

@@ -7,7 +7,7 @@ mean μ and variance σ² of Y itself, the size must have
 
     m = μ / p,    v = (σ² + μ²) / p − m².
 
-`RandomSales` finds those three for sales that arrive at an uncertain rate, and simulates them.
+`RandomSales` finds those three for sales at an uncertain rate, and simulates them.
 """
 
 from dataclasses import dataclass
@@ -115,7 +115,7 @@ class Hurdle(Distribution):
 
 @dataclass(frozen=True, eq=False)
 class RandomSales:
-    """Sales that come at random, times an unknown factor that all steps share: a gamma of mean 1."""
+    """Sales that come at random, times a factor that all steps share: a gamma of mean 1."""
 
     mean: Array
     occasions: Array  # for each unit of the mean, so that P(no sale) = exp(−occasions × mean)

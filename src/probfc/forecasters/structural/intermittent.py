@@ -21,7 +21,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from probfc._checks import Array
-from probfc.distributions import Blend, Distribution
+from probfc.distributions import Blend, Distribution, Support
 from probfc.distributions.quantile_function import QuantileFunction
 from probfc.forecasters.structural.hurdle import Hurdle, RandomSales
 
@@ -107,7 +107,7 @@ class Intermittent:
 
     @classmethod
     def of(
-        cls, values: Array, one_step: Callable[[int], Distribution], upper: float
+        cls, values: Array, one_step: Callable[[int], Distribution], support: Support
     ) -> Self | None:
         """None if it is improbable. `one_step(k)` is the GP's forecasts of the last k values."""
         y = np.maximum(values, 0)  # a return is no sale
@@ -117,7 +117,7 @@ class Intermittent:
         )
         young = few * small * (values == np.round(y)).all()
         sparse = np.interp(np.mean(values == 0) - 4 * np.mean(values < 0), [0.02, 0.1], [0, 1])
-        if not (young or sparse) or upper < HEADROOM * y.max():
+        if not (young or sparse) or support.upper < HEADROOM * y.max() or np.abs(support.lower) not in (0, np.inf):
             return None
         past, usual = one_step(len(y) - 1), y.mean() or 1.0
         demand = Demand.of(y, np.append(1, _profile(past, usual)))

@@ -33,7 +33,7 @@ from probfc.kernels import (
 
 SHORT_TABLE, LONGEST_TABLE = 2**12, 2**18  # distances
 NUGGET = 1e-12  # the least noise, as a share of a value's variance: less would drown in rounding
-BRIEF = 0.15  # how far a level moves in a day or a week, next to a year
+BRIEF = 0.07  # how far a level moves in a day or a week, next to a year
 
 
 class Part(NamedTuple):

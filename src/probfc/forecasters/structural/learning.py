@@ -97,7 +97,7 @@ class Learner:
     def select(
         self, given: dict[Term, float] | None, first: bool = False, refine: bool = False
     ) -> bool:
-        """Choose the terms anew, and say if they changed. With none `given`, add only interventions."""
+        """Choose the terms anew, and say if they changed. Without `given`, add no events."""
         design, rows, before = self.design, self.rows, self.learned.terms
         e = self.blocks.whiten(self.residuals)
         self.std = self.error_std(e)
@@ -143,11 +143,11 @@ class Learner:
         self.Phi = side_by_side([self.columns[each] for each in self.learned.terms], len(self.y))
 
     def _belief(self, term: Term) -> tuple[float, float]:
-        """The prior mean and variance of a term's coefficient on the present scale, if it has any."""
+        """A coefficient's prior mean and variance on the present scale, if a panel gave it any."""
         if (belief := self.learned.prior.get(term)) is None:
             return 0.0, 0.0
         mean, slope = self.learned.scale.from_relative(belief.mean, self.level, term.is_flag)
-        return mean, (slope * belief.std) ** 2
+        return float(mean), float(slope * belief.std) ** 2
 
     def _repeated(self) -> Array:
         """For each term from 0 to 1: how far its evidence is more than one occasion's."""

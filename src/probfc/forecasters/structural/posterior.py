@@ -130,7 +130,7 @@ class BlockPosterior:
         sizes = self.learned.interventions
         first, last = np.reshape([(each.first, each.last) for each in sizes], (-1, 2)).T
         inside = (first <= self.t[:, None]) & (self.t[:, None] <= last)
-        return inside * np.array(list(sizes.values())), self.t.searchsorted(first)
+        return inside * np.array(list(sizes.values())), self.t.searchsorted(np.asarray(first))
 
     @cached_property
     def shocks(self) -> Array:

@@ -90,6 +90,6 @@ def best_variance(S: Array, Q: Array) -> float:
     return float(v)
 
 
-def doubted(v: float, chance: float, S: float) -> float:
-    """The variance that keeps `chance` times the share vS / (1 + vS) that v keeps of an estimate."""
-    return v * chance / (1 + (1 - chance) * v * S)
+def doubted(v: Array | float, chance: Array | float, S: Array | float) -> Array:
+    """The variance that keeps `chance` times what v keeps of an estimate, vS / (1 + vS)."""
+    return np.divide(v * chance, 1 + (1 - chance) * v * S)

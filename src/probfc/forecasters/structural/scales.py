@@ -47,7 +47,7 @@ class Scale(NamedTuple):
         low, high = max(least / unit, 1e-12), CEILING * (above.max() + shift) / unit
         return cls(power, floor - shift, unit, low, high)
 
-    def apply(self, y: Array) -> Array:
+    def apply(self, y: Array | float) -> Array:
         """g(y)."""
         u = (y - self.origin) / self.unit
         inside = np.clip(u, self.low, self.high)
@@ -71,12 +71,12 @@ class Scale(NamedTuple):
         return self.origin + self.unit * (u + (z - inside) * u ** (1 - self.power))
 
     def to_relative(self, effect: Array, level: float, exactly: bool) -> tuple[Array, Array]:
-        """An effect on z as the log of a factor on y at this level, or its tangent; and the slope."""
+        """An effect on z as the log of a factor on y, or its tangent; and the slope of that."""
         y = np.maximum(self.undo(self.apply(level) + effect * exactly), LEAST_FACTOR * level)
         slope = np.exp(-self.log_slope(y)) / y
         return np.log(y / level) if exactly else slope * effect, slope
 
-    def from_relative(self, effect: float, level: float, exactly: bool) -> tuple[float, float]:
+    def from_relative(self, effect: float, level: float, exactly: bool) -> tuple[Array, Array]:
         """The way back."""
         y = level * np.exp(effect * exactly)
         slope = np.exp(self.log_slope(y)) * y

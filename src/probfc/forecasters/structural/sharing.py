@@ -36,7 +36,7 @@ def shared_prior(members: Sequence[tuple[Learned, Rows]]) -> Prior:
     ]
     terms = list(dict.fromkeys(_common_terms(members))) if len(members) >= FEWEST else []
     estimates = [_estimates(*member, terms) for member in members] if terms else []
-    prior = {}
+    prior = Prior()
     for term in terms:
         if len(own := [each[term] for each in estimates if term in each]) >= FEWEST:
             mean, between, doubt = random_effects(*np.stack(own, axis=1))

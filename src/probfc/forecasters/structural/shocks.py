@@ -36,7 +36,7 @@ def shocks_at(posterior: BlockPosterior, past: Array, t: Array) -> list[Shock]:
 
 def _shocks(posterior: BlockPosterior, past: Array, t: Array) -> Iterator[Shock]:
     found, each = posterior.learned.interventions, np.ones(len(t))
-    first, last = np.array([(i.first, i.last) for i in found]).T
+    first, last = np.array([i.first for i in found]), np.array([i.last for i in found])
     sizes, shifted = np.array(list(found.values())), last == np.inf
     rows = past.searchsorted(last, "right") - past.searchsorted(first)
     # An intervention that was in doubt has a small size, and counts as part of one.

@@ -61,7 +61,7 @@ class Spread:
 
 
 def variance_ratios(e: Array, phase: Array, phases: int) -> Array:
-    """Each phase's variance over the average, from absolute errors, which are steadier than squares.
+    """Each phase's variance over the average. Absolute errors are steadier than squares.
 
     A phase keeps the share of its difference that chance does not explain (James and Stein).
     """
