@@ -37,12 +37,12 @@ class Opinion(NamedTuple):
     """What the network says of a series' future, and how it has done beside the forecaster."""
 
     quantiles: Array  # (steps, LEVELS), with the known effects put back
-    log_ratio: float
+    log_ratio: float | Array  # one for all steps, or a column with one for each
 
     @property
-    def weight(self) -> float:
+    def weight(self) -> float | Array:
         """The forecaster's weight."""
-        return float(expit(SHARPNESS * self.log_ratio + BIAS))
+        return expit(SHARPNESS * self.log_ratio + BIAS)
 
     def joined_with(
         self, own: Distribution, bounds: Support, calm: Distribution | None = None

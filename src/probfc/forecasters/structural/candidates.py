@@ -28,7 +28,7 @@ from probfc.forecasters.structural.terms import (
 Candidates = Iterator[tuple[Term, float]]
 
 # Prior log odds. Those of a regressor are shared among all the regressors given.
-OUTLIER, LEVEL_SHIFT, TEMPORARY_CHANGE, EVENT = -6.5, -7.0, -8.0, -6.5
+OUTLIER, LEVEL_SHIFT, TEMPORARY_CHANGE, EVENT = -6.5, -7.0, -8.0, -6.0
 GIVEN, REFINEMENT = 1.0, -2.5
 SEASON = 3.0  # of a year or a week, once it has been seen twice
 SUSPECTS = 10  # how many of each sort are tested at a time
@@ -45,7 +45,9 @@ def interventions(design: Design, rows: Rows, e: Array, alpha: Array, std: Array
     for row in _largest(np.abs(e), SUSPECTS):
         # A change is two steps in opposite directions, of which this may be either.
         towards = np.sign(e[row]) * sums
-        end, start = row + 1 + towards[row + 1 :].argmax(), towards[: row + 1].argmax()
+        earliest = max(row - design.window, 0)
+        start = earliest + towards[earliest : row + 1].argmax()
+        end = row + 1 + towards[row + 1 : row + design.window].argmax()
         spans += [(row, row + 1), (row, n), (row, end), (min(start, row - 1), row)]
     spans = list(dict.fromkeys(spans))
     for first, end in spans:

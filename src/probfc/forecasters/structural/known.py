@@ -45,8 +45,10 @@ class KnownEffects:
         effects, outliers = np.zeros(len(past) + steps.max(initial=0)), np.zeros(len(past))
         latest = past[counted[0] :]
         for term, beta in learned.coefficients.items():
-            if term.component == "noise":
-                outliers[latest.index] += term.columns(latest) @ beta
+            if isinstance(term, Intervention) and not term.lasts:
+                # A change that went on for longer is part of how the series moves.
+                if term.last - term.first < max(FRESH, learned.design.kernels.cycle):
+                    outliers[latest.index] += term.columns(latest) @ beta
             elif not isinstance(term, Intervention) or term.first > gp.t[-1] - FRESH:
                 effects[latest.index] += term.columns(latest) @ beta
                 if future is not None:

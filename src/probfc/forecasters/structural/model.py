@@ -24,7 +24,7 @@ FEWEST = 3  # values that the GP needs: a level, a slope and an error
 
 
 @dataclass(frozen=True)
-class StructuralGP(Forecaster):
+class StructuralGP(Forecaster[FittedStructuralGP]):
     """The automatic forecaster behind `pf.forecast`. It needs three values, or one count.
 
     Parameters
