@@ -1,22 +1,13 @@
-"""Measure speed or accuracy, print the results, and regenerate the manual's page on them."""
+"""Measure speed or accuracy, print the results, and regenerate the manual's pages on them."""
 
 import argparse
 import importlib
-import os
-import pkgutil
-import platform
-import re
-from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks import accuracy, speed
 from tests.benchmarks.harness import markdown_table, run
+from tests.benchmarks.pages import publish, titles
 
-DOCS = Path(__file__).parents[2] / "docs"
-MARKER = "<!-- generated below -->"
 HEADER = ["job", "size", "probfc", "peak memory", "peers", "ratio", "target"]
-LEADING = "Whole jobs"
-WHOLE_JOB = re.compile(r"\| (pf\.forecast|StructuralGP on a panel|whole .*fit).*(met|MISSED) \|")
 
 
 def duration(seconds):
@@ -53,42 +44,21 @@ def accuracy_section(module, options):
     return text
 
 
-def rewrite(page, titles, title, text):
-    """Put one section on the page, among those that are there already."""
-    introduction, _, generated = page.read_text(encoding="utf-8").partition(MARKER)
-    pieces = re.split(r"^## (.*)\n", generated, flags=re.MULTILINE)[1:]
-    found = dict(zip(pieces[::2], pieces[1::2])) | {title: text}
-    sections = {name: found[name].strip() for name in titles if name in found}
-    if leading := [row for row in "\n".join(sections.values()).split("\n") if WHOLE_JOB.match(row)]:
-        sections = {LEADING: "\n".join([markdown_table(HEADER, []), *leading])} | sections
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy"))
-    machine = (
-        f"Measured on {os.cpu_count()} {platform.machine()} cores, {platform.system()}, "
-        f"Python {platform.python_version()}, {libraries}."
-    )
-    parts = [MARKER, machine, *(f"## {name}\n\n{body}" for name, body in sections.items())]
-    page.write_text(introduction + "\n\n".join(parts) + "\n", encoding="utf-8")
-
-
 def main():
     parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
     parser.add_argument("areas", nargs="*", help="only these modules, and their sections")
     parser.add_argument("--accuracy", action="store_true", help="measure accuracy, not speed")
-    parser.add_argument("--data", type=Path, help="the published data that docs/accuracy.md lists")
+    parser.add_argument("--data", type=Path, help="the published data of docs/accuracy-tables.md")
     parser.add_argument("--match", default="", help="only the speed rows with this text; no page")
     options = parser.parse_args()
-    package, section, page = (
-        (accuracy, accuracy_section, DOCS / "accuracy.md")
-        if options.accuracy
-        else (speed, speed_section, DOCS / "performance.md")
-    )
-    areas = [found.name for found in pkgutil.iter_modules(package.__path__)]
-    modules = {area: importlib.import_module(f"{package.__name__}.{area}") for area in areas}
-    titles = {area: module.__doc__.splitlines()[0].rstrip(".") for area, module in modules.items()}
+    kind, section = ("accuracy", accuracy_section) if options.accuracy else ("speed", speed_section)
+    areas = titles(kind)
+    if unknown := set(options.areas) - set(areas):
+        parser.error(f"no area is called {unknown.pop()}; choose from {', '.join(areas)}")
     for area in options.areas or areas:
-        text = section(modules[area], options)
+        text = section(importlib.import_module(f"tests.benchmarks.{kind}.{area}"), options)
         if not options.match:
-            rewrite(page, titles.values(), titles[area], text)
+            publish(kind, area, text)
 
 
 if __name__ == "__main__":

@@ -139,9 +139,8 @@ def hub_table(data):
         }
         table = pf.compare(runs, baseline="EuroCOVIDhub-baseline")
         for model, count, ratio in zip(table["model"], table["count"], table["relative"]):
-            wis = runs[model].summary()["wis"][0]
-            rows.append([target, model, f"{wis:,.2f}", count, f"{ratio:.2f}"])
-    return markdown_table(["target", "model", "WIS, own cases", "shared cases", "relative"], rows)
+            rows.append([target, model, count, f"{ratio:.2f}"])
+    return markdown_table(["target", "model", "shared cases", "relative WIS"], rows)
 
 
 def report(data):
