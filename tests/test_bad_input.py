@@ -184,7 +184,10 @@ def test_every_documented_method_has_an_entry():
     called = set()
 
     def note(frame, event, _):
-        if event == "call" and "bad_input" in frame.f_back.f_code.co_filename:
+        caller = frame.f_back
+        while caller.f_code.co_filename.endswith(("_names.py", "contextlib.py")):  # decorators
+            caller = caller.f_back
+        if event == "call" and "bad_input" in caller.f_code.co_filename:
             owners = type(frame.f_locals.get("self")).__mro__
             called.update(f"{owner.__name__}.{frame.f_code.co_name}" for owner in owners)
 
@@ -199,6 +202,7 @@ def test_every_documented_method_has_an_entry():
         for cls in library_classes()
         for name, method in vars(cls).items()
         if inspect.isfunction(method) and name[0] != "_" and "Parameters\n" in str(method.__doc__)
+        if method.__qualname__.startswith(cls.__name__)  # and not one that it only passes on
     }
     assert_none(f"add {name} to tests/bad_input/methods.py" for name in documented - called - HOOKS)
 

@@ -32,6 +32,7 @@ __all__ = [
     "expected_cost",
     "expected_shortfall",
     "newsvendor",
+    "p_value",
     "value_at_risk",
 ]
 
@@ -307,3 +308,37 @@ def alarm(
         lower = upper = d.quantile(1 - alpha if side == "upper" else alpha)
     y, lower, upper = paired(y=as_outcomes(y), forecast=lower, upper=upper)
     return ((y < lower) & (side != "upper")) | ((y > upper) & (side != "lower"))
+
+
+@_for_each_series
+def p_value(
+    y: ArrayLike, forecast: Forecasts, *, side: Literal["both", "upper", "lower"] = "both"
+) -> Array:
+    """The chance of an outcome at least as extreme as `y`, by which to rank surprises.
+
+    It is 2 min(P(Y ≤ y), P(Y ≥ y)), and at most 1. Unlike the PIT it draws nothing, so a zero is no
+    surprise where zeros are common.
+
+    Parameters
+    ----------
+    y : array or series
+        The outcomes. A missing one gives NaN, as does a panel's series that has none yet.
+    forecast : Distribution, Forecast or mapping
+        The forecast, or one for each series of a panel.
+    side : str
+        With "upper" it is P(Y ≥ y), and with "lower" P(Y ≤ y).
+
+    Returns
+    -------
+    array, or dict for a panel
+        The probability for each outcome. The smaller, the more surprising.
+
+    Examples
+    --------
+    >>> import probfc as pf
+    >>> p_value([0, 1.96, -3], pf.Normal(0, 1)).round(3)
+    array([1.   , 0.05 , 0.003])
+    """
+    below, at_most = as_distribution(forecast).pit_bounds(outcomes_for(forecast, y))
+    both = np.minimum(2 * np.minimum(at_most, 1 - below), 1)
+    return {"lower": at_most, "upper": 1 - below, "both": both}[as_side(side)]

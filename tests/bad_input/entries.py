@@ -46,8 +46,10 @@ ENTRIES = {}
 NO_INPUT = {
     *["Distribution", "Forecaster", "Kernel", "Likelihood", "Method", "Sampler", "Solver"],
     *["Fitted", "FittedNetwork", "FittedQuantileMLP", "FittedDeepKernelGP", "FittedPanel"],
+    *["PanelForecaster", "FittedCombined", "FittedConformalized", "FittedOnTime", "FittedWrapper"],
     *["Posterior", "LatentPosterior", "TrainingCurve", "Warped", "Exog", "Panel", "Picture"],
     *["Backtests", "Diagnosis", "Forecasts", "Results", "Table", "NAMES"],
+    *["Calibrated", "CrossCalibrated", "FittedPooled", "FittedPretrained", "JointPaths"],
     *["co2", "el_nino", "nile", "seattle_temperature", "sunspots"],
 }
 
@@ -159,6 +161,17 @@ entry(
     mu=data("values", Y % 3),
     sigma=data("spreads", (1 + Y % 4) / 8),
 )
+entry(
+    "distributions.NegativeBinomialLogNormal",
+    lambda mu, sigma, dispersion, y: ask(
+        pf.distributions.NegativeBinomialLogNormal(mu, sigma, dispersion), y, 0.2
+    ),
+    None,
+    slow=True,
+    mu=data("values", Y % 3),
+    sigma=data("spreads", (1 + Y % 4) / 8),
+    dispersion=POSITIVE,
+)
 COUNTS, SCORES = pf.distributions.Support(0, 20, True), data("outcomes, or infinite", Y)
 entry("distributions.Support", COUNTS.excludes, None, y=SCORES)
 entry("distributions.stack", lambda mu: pf.distributions.stack([pf.Normal(mu, 0)] * 2))
@@ -172,6 +185,7 @@ entry("distributions.Paths.paths", PATHS.paths, None)
 entry("decisions.critical_ratio", decisions.critical_ratio, None)
 for name in "newsvendor", "expected_cost", "exceedance", "value_at_risk", "expected_shortfall":
     entry(f"decisions.{name}", partial(getattr(decisions, name), NORMAL), None)
+entry("decisions.p_value", partial(decisions.p_value, forecast=NORMAL), None)
 entry("decisions.alarm", partial(decisions.alarm, forecast=NORMAL), None)
 
 
@@ -208,8 +222,17 @@ def solve(solver, x, y):
 
 
 for name, kernel in exported(kernels, kernels.Kernel).items():
+    if name == "Coregion":  # its inputs are the numbers of outputs
+        continue
     fixed = {"components": 1} if name == "SpectralMixture" else {}
     configured(f"kernels.{name}", kernel, lambda k, x1, x2: k(x1, x2), 2, fixed=fixed)
+entry(
+    "kernels.Coregion",
+    lambda rank, amplitude: kernels.Coregion(rank, amplitude)([0, 1]),
+    None,
+    rank=Argument("count", 1),
+    amplitude=POSITIVE,
+)
 entry(
     "kernels.Custom",
     lambda amplitude, x1, x2: kernels.Custom(
@@ -271,7 +294,13 @@ entry(
     slow=True,
     scale=POSITIVE,
 )
-for name, outcomes in ("Poisson", Y), ("Bernoulli", Y % 2):
+entry(
+    "gp.GP.varying_noise",
+    lambda x, y: regress(pf.GP(KERNEL, noise_std=kernels.RBF()), x, y),
+    None,
+    slow=True,
+)
+for name, outcomes in ("Poisson", Y), ("NegativeBinomial", Y), ("Bernoulli", Y % 2):
     model = pf.GP(KERNEL, likelihood=getattr(likelihoods, name)())
     entry(f"likelihoods.{name}", partial(regress, model), None, True, y=data("outcomes", outcomes))
 configured(
@@ -296,7 +325,8 @@ entry(
     "regression.fit_regressor", lambda x, y: pf.regression.fit_regressor(LINE, x, y).predict([30])
 )
 MEDIAN = pf.QuantileRegression([0.5])
-entry("regression.Estimator", partial(regress, pf.regression.Estimator(MEDIAN)), slow=True)
+# Its y is left alone: scikit-learn's checks require that NaN be refused there.
+entry("regression.Estimator", lambda x: regress(pf.regression.Estimator(MEDIAN), x, Y), None, True)
 FITTED_LINE = LinearRegression().fit(X[:, None], Y)
 entry("regression.as_fitted", lambda x: pf.regression.as_fitted(FITTED_LINE).predict(x), None)
 entry("conformal.conformal_rank", conformal.conformal_rank, None)
@@ -312,6 +342,12 @@ entry(
     "conformal.calibrate",
     lambda x_cal, y_cal, alpha: conformal.calibrate(POSTERIOR, x_cal, y_cal, alpha).predict(X),
     None,
+)
+entry(
+    "conformal.cross_calibrate",
+    lambda x, y, alpha, folds: conformal.cross_calibrate(LINE, x, y, alpha, folds).predict(x),
+    slow=True,
+    folds=Argument("count", 2),
 )
 
 
@@ -389,12 +425,31 @@ configured(
     fixed={"forecasters": [pf.Naive(), pf.Drift()]},
     slow=True,
 )
-configured("forecasters.Pooled", pf.Pooled, fit_and_update, fixed=BASE, slow=True)
+SIGNED = {"series": data("outcomes", Y - 4), "slow": True}  # counts have no other units
+configured("forecasters.Pretrained", pf.Pretrained, fit_and_update, **SIGNED)
+configured("forecasters.Pooled", pf.Pooled, fit_and_update, fixed=BASE, **SIGNED)
 configured(
     "forecasters.External",
     pf.External,
     fit_and_update,
     fixed={"function": lambda y, horizon, taus: np.tile(np.quantile(y, taus), (horizon, 1))},
+)
+configured(
+    "forecasters.External.frames",
+    pf.External,
+    with_exog,
+    fixed={
+        "function": lambda past, future, taus: [past["value"].quantile(taus)] * len(future),
+        "frames": True,
+    },
+)
+configured(
+    "forecasters.OnLags.shared",
+    pf.OnLags,
+    with_exog,
+    fixed={"regressor": LINE, "shared": True},
+    members=SIZE,
+    slow=True,
 )
 configured(
     "forecasters.Transformed.diff",
@@ -468,11 +523,12 @@ entry(
 entry(
     "backtesting.Conformalized",
     lambda series, horizon, origins, step, refit: fit_and_update(
-        pf.Conformalized(pf.Naive(), conformal.ACI(alpha=0.3), horizon, origins, step, refit),
+        pf.Conformalized(pf.Naive(), conformal.ACI(alpha=0.3), horizon, origins, step, refit=refit),
         series,
         1,
     ),
 )
+ENTRIES["forecasters.Conformalized"] = ENTRIES["backtesting.Conformalized"]
 for name in "seattle_weather", "us_employment":
     column = Argument(
         "choice", inspect.signature(getattr(pf.datasets, name)).parameters["column"].default

@@ -4,7 +4,17 @@ import numpy as np
 
 import probfc as pf
 from probfc import conformal, likelihoods
-from tests.bad_input.arguments import ARGUMENTS, COUNT, MU, OUTCOMES, Argument, N, Y
+from tests.bad_input.arguments import (
+    ARGUMENTS,
+    COUNT,
+    MU,
+    NUMBER,
+    OUTCOMES,
+    POSITIVE,
+    Argument,
+    N,
+    Y,
+)
 from tests.bad_input.entries import (
     COUNTS,
     ENTRIES,
@@ -26,15 +36,12 @@ __all__ = ["ENTRIES", "HOOKS", "RIGHTLY_REFUSED"]
 # What a user's own kernel, solver, likelihood or method overrides. The library calls these with
 # input that it has already checked.
 HOOKS = {
-    *[
-        f"Kernel.{name}"
-        for name in ("evaluate", "with_values", "with_guesses", "summand", "slopes")
-    ],
+    *[f"Kernel.{name}" for name in ("evaluate", "with_values", "summand", "slopes")],
     *[f"Likelihood.{name}" for name in ("log_density", "derivatives", "sample", "check")],
     *[f"Likelihood.{name}" for name in ("rough_latent", "level", "guesses", "predictive")],
     *[f"Method.{name}" for name in ("new_state", "window_size", "warmup")],
     *["Regressor.predict", "LatentPosterior.marginalized"],  # which only say what to do instead
-    *["Formula.guesses", "Radial.correlation", "Radial.decay", "Solver.prepare", "Solver.solve"],
+    *["Radial.correlation", "Radial.decay", "Solver.prepare", "Solver.solve"],
 }
 
 # From the entries that may refuse finite data of the right size, to the cause that they may give.
@@ -57,9 +64,10 @@ def methods(label, owner, names, slow=False, **own):
 
 # Distributions
 FORECAST = pf.Naive().fit(Y).forecast(N)
-methods("Normal", NORMAL, "pit_bounds log_score mean_distance wis")
+methods("Normal", NORMAL, "interval pit_bounds log_score mean_distance wis")
 methods("Paths", PATHS, "crps energy_score first_passage")
 methods("Interval", pf.Interval(MU - 2, MU + 5), "covers")
+entry("Interval.interval", lambda: pf.Interval(MU - 2, MU + 5).interval(0.1), None)
 methods("Forecast", FORECAST, "quantile interval paths sample cdf pit pit_bounds wis outcomes")
 methods("Forecast", FORECAST, "to_frame to_dict", taus=None)
 entry("Forecast.log_score", pf.Forecast(NORMAL, X).log_score, None)
@@ -90,7 +98,10 @@ methods("LatentPosterior", LATENT, "latent predict components")
 methods("FittedNetwork", NETWORK, "latent variances features")
 DEEP = pf.gp.DeepKernelGP(hidden=3).fit(X, Y)
 methods("FittedDeepKernelGP", DEEP, "latent features")
-methods("Estimator", ESTIMATOR, "score")
+methods("Estimator", ESTIMATOR, "score predict_distribution")
+methods("CrossCalibrated", conformal.cross_calibrate(MEDIAN, X, Y, folds=2), "predict")
+BY_HALF = {"weight": lambda x: np.ones(len(x)), "group": lambda x: np.arange(len(x)) % 2}
+methods("Calibrated", conformal.calibrate(POSTERIOR, X, Y, **BY_HALF), "predict")
 entry("Estimator.set_params", lambda: repr(ESTIMATOR.set_params(**ESTIMATOR.get_params())), None)
 entry("Marginalized.parameter", AVERAGED.parameter, None, which=Argument("choice", "amplitude"))
 entry("Posterior.predict", POSTERIOR.predict, None)
@@ -168,6 +179,27 @@ STRUCTURAL = pf.StructuralGP().fit(Y, exog=ARGUMENTS["exog"].clean)
 methods("FittedStructuralGP", STRUCTURAL, "effects components", exog=None)
 ROOT = pf.Transformed(pf.StructuralGP(), "sqrt").fit(Y, exog=ARGUMENTS["exog"].clean)
 methods("FittedTransformed", ROOT, "effects components", exog=None)
+entry(
+    "Paths.sum",
+    lambda by: pf.Naive().fit(DAILY).forecast(20).paths(9, rng=0).sum(by),
+    None,
+    by=Argument("choice", "week"),
+)
+DATED = {"id": ["a"] * N, "time": DAILY.time, "value": Y}
+JOINT = (
+    pf.Naive().fit(pf.panel(DATED, id="id", time="time", value="value")).forecast(20).paths(9, 0)
+)
+entry("JointPaths.sum", lambda by: JOINT.sum(by)["a"], None, by=Argument("choice", "week"))
+entry("JointPaths.totals", lambda by: JOINT.totals(by)["total"], None, by=Argument("choice", "id"))
+entry(
+    "Pooled.past_only",
+    lambda past_only: pf.Pooled(pf.Naive(), past_only=past_only).fit(Y, {"a": MU}).forecast(2),
+    None,
+    slow=True,
+    past_only=Argument("choice", "a"),
+)
+entry("Forecast.scaled", lambda factor: (FORECAST * factor + 5).median, None, factor=POSITIVE)
+entry("Paths.shifted", lambda amount: (PATHS + amount).median, None, amount=NUMBER)
 entry(
     "StructuralGP.holidays",
     lambda holidays: pf.StructuralGP(holidays={str(holidays): "feast"}).fit(DAILY).forecast(3),

@@ -133,3 +133,12 @@ def test_the_shortfall_of_a_log_normal_is_right_on_both_sides(alpha):
 def test_the_shortfall_is_never_short_of_the_value_at_risk():
     d = pf.distributions.warp(pf.StudentT(5, 0, 0.2), "exp")
     assert expected_shortfall(d, 1e-5, side="upper") >= value_at_risk(d, 1e-5, side="upper")
+
+
+def test_p_values_of_counts_are_scipys_tails():
+    counts, y = stats.poisson(0.3), np.array([0, 1, 4, np.nan])
+    forecast = pf.Parametric(counts)
+    upper = pf.decisions.p_value(y, forecast, side="upper")
+    np.testing.assert_allclose(upper, counts.sf(y - 1))
+    np.testing.assert_allclose(pf.decisions.p_value(y, forecast, side="lower"), counts.cdf(y))
+    np.testing.assert_allclose(pf.decisions.p_value(y, forecast), [1, *2 * upper[1:]])

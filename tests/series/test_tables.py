@@ -186,3 +186,11 @@ def test_bundled_values():
     assert [load()[-1] for load in loaders] == [371.5, 22.07, 740, 39.6, 5.6, 2.9, 143093]
     with pytest.raises(ValueError, match="column is 'snow'.*precipitation"):
         pf.datasets.seattle_weather("snow")
+
+
+def test_a_blank_regressor_is_told_from_an_absent_row():
+    y = pf.Series([1, 2, 3])
+    with pytest.raises(ValueError, match="that row is blank"):
+        pf.series.as_exog([0, np.nan, 1], y).at(y)
+    with pytest.raises(ValueError, match="must cover"):
+        pf.series.as_exog([0, 1, 1], y).at(y.ahead(1))

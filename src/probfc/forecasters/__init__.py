@@ -4,6 +4,7 @@ from probfc.forecasters.base import Fitted, Forecaster, PanelForecaster
 from probfc.forecasters.one_line import forecast
 from probfc.forecasters.panel.fits import FittedPanel
 from probfc.forecasters.panel.joint import Forecasts
+from probfc.forecasters.panel.paths import JointPaths
 from probfc.forecasters.panel.reconciled import Reconciled
 from probfc.forecasters.panel.runner import Results
 from probfc.forecasters.pretrained import FittedPretrained, Pretrained
@@ -38,6 +39,7 @@ __all__ = [
     "Forecast",
     "Forecaster",
     "Forecasts",
+    "JointPaths",
     "Naive",
     "OnLags",
     "OnTime",

@@ -82,9 +82,11 @@ class Exog:
         rows = self._look_up(series)
         if np.isnan(rows).any():
             row, column = np.argwhere(np.isnan(rows))[0]
+            absent = "it must cover the history and every time to forecast"
+            blank = "that row is blank, so fill it in, as with 0 for a promotion that does not run"
             raise ValueError(
                 f"exog has no value for {series.calendar.clock.label(series.ticks[row])} in column "
-                f"{self._name(column)!r}; it must cover the history and every time to forecast"
+                f"{self._name(column)!r}; {blank if series.ticks[row] in self.ticks else absent}"
             )
         if not any(self.levels):
             return rows

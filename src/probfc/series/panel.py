@@ -46,7 +46,7 @@ class Panel(dict[Key, Series]):
     value: Key
     fill: float | None
 
-    def totals(self, by: Any = ()) -> dict[str, list[Key]]:
+    def totals(self, by: Key | Sequence[Key | list[Key]] = ()) -> dict[str, list[Key]]:
         """The series that make up each total, for `Reconciled`.
 
         Parameters
@@ -68,19 +68,7 @@ class Panel(dict[Key, Series]):
         >>> list(totals), totals["state=N"]
         (['total', 'state=N', 'state=S'], [('N', 'a'), ('N', 'b')])
         """
-        ids, keys = id_columns(self.id), [*self, *self.failures]
-        totals = {"total": keys}
-        for grouping in by if isinstance(by, list | tuple) else [by]:
-            columns = list(grouping) if isinstance(grouping, list | tuple) else [grouping]
-            if not columns or any(column not in ids for column in columns):
-                raise ValueError(f"by holds {grouping!r}, but the panel's id columns are {ids}")
-            groups: dict[str, list[Key]] = {}
-            for key in keys:
-                labels = dict(zip(ids, key if isinstance(key, tuple) and ids is self.id else [key]))
-                name = ", ".join(f"{column}={labels[column]}" for column in columns)
-                groups.setdefault(name, []).append(key)
-            totals |= groups
-        return totals
+        return totals_by(by, self.id, [*self, *self.failures])
 
     def regressors(self, frame: Any) -> Any:
         """Split a long table of regressors by this panel's id and time columns.
@@ -229,6 +217,24 @@ def collects(errors: str) -> bool:
 def id_columns(id: Key | list[Key]) -> list[Key]:
     """The names of the columns that tell series apart."""
     return id if isinstance(id, list) else [id]
+
+
+def totals_by(
+    by: Key | Sequence[Key | list[Key]], id: Key | list[Key], keys: list[Key]
+) -> dict[str, list[Key]]:
+    """All keys under "total", and those that share the labels of each grouping in `by`."""
+    ids, totals = id_columns(id), {"total": keys}
+    for grouping in by if isinstance(by, list | tuple) else [by]:
+        columns = list(grouping) if isinstance(grouping, list | tuple) else [grouping]
+        if not columns or any(column not in ids for column in columns):
+            raise ValueError(f"by holds {grouping!r}, but the panel's id columns are {ids}")
+        groups: dict[str, list[Key]] = {}
+        for key in keys:
+            labels = dict(zip(ids, key if isinstance(key, tuple) and ids is id else [key]))
+            name = ", ".join(f"{column}={labels[column]}" for column in columns)
+            groups.setdefault(name, []).append(key)
+        totals |= groups
+    return totals
 
 
 def group_rows(frame: Any, id: Key | list[Key], keep: Array | None = None) -> dict[Key, Array]:

@@ -96,7 +96,7 @@ class FittedPanel(Results["Fitted"]):
         jobs = {key: (fitted, ahead[key], tables[key]) for key, fitted in self.items()}
         runner, rows = replace(self.runner, executor=executor), rows_for(self.model, self.data)
         done = runner.map_many(_forecast, jobs, "forecast", rows)
-        return _gather(done, self.data.histories, self.failures)
+        return _gather(done, self.data, self.failures)
 
     def update(
         self, panel: PanelLike, exog: TableLike | None = None, *, executor: Executor | None = None
@@ -242,7 +242,7 @@ def forecast_each(
     jobs = {key: (known.get(key), *job, ahead[key]) for key, job in data.jobs().items()}
     task = partial(_fit_and_forecast, model)
     done = runner.map_many(task, jobs, "forecast", rows_for(model, data))
-    return _gather(done, data.histories, data.failures)
+    return _gather(done, data, data.failures)
 
 
 def rows_for(model: Forecaster, data: PanelData) -> dict[Key, int] | None:
@@ -286,9 +286,8 @@ def _forecast(
     return list(zip(forecasts, (e if e is None else e[-copula.MEMORY :].copy() for e in errors)))
 
 
-def _gather(
-    done: Results[Made], histories: dict[Key, Series], failures: dict[Key, Exception]
-) -> Forecasts:
+def _gather(done: Results[Made], data: PanelData, failures: dict[Key, Exception]) -> Forecasts:
     forecasts = {key: forecast for key, (forecast, _) in done.items()}
     errors = {key: errors for key, (_, errors) in done.items()}
-    return Forecasts(forecasts, done.failures | failures, histories, errors)
+    id = None if data.source is None else data.source.id
+    return Forecasts(forecasts, done.failures | failures, data.histories, errors, id)

@@ -11,6 +11,7 @@ from probfc._run import require_memory
 from probfc.distributions import Paths
 from probfc.distributions.batch import outcomes_for_each
 from probfc.forecasters.panel import copula
+from probfc.forecasters.panel.paths import JointPaths
 from probfc.forecasters.panel.runner import Results
 from probfc.forecasters.result import Forecast
 from probfc.series import Series
@@ -33,6 +34,8 @@ class Forecasts(Results[Forecast]):
         The series that the forecasts were made from.
     past_errors : dict
         The one-step errors on each history, or None where the forecaster keeps none.
+    id : column name, or list of them, optional
+        The columns that the keys came from.
 
     Examples
     --------
@@ -44,8 +47,9 @@ class Forecasts(Results[Forecast]):
 
     histories: dict[Key, Series]
     past_errors: dict[Key, Array | None]
+    id: Key | list[Key] | None = None
 
-    def paths(self, n: int, rng: Seed = None) -> Results[Paths]:
+    def paths(self, n: int, rng: Seed = None) -> JointPaths:
         """Joint futures, in which the series move together as their past errors did.
 
         Parameters
@@ -57,7 +61,7 @@ class Forecasts(Results[Forecast]):
 
         Returns
         -------
-        mapping of Paths
+        JointPaths
             Member j of every series belongs to one future, so totals across series are right.
 
         References
@@ -75,10 +79,11 @@ class Forecasts(Results[Forecast]):
         """
         n, generator = as_count(n, "n"), as_generator(rng)
         if len(self) == 1:
-            return Results({k: each.paths(n, generator) for k, each in self.items()}, self.failures)
-        joint = self._joint_scores(n, generator)
-        paths = {k: Paths(copula.reorder(own, z))._at(self[k]._future) for k, own, z in joint}
-        return Results(paths, self.failures)
+            paths = {k: each.paths(n, generator) for k, each in self.items()}
+        else:
+            joint = self._joint_scores(n, generator)
+            paths = {k: Paths(copula.reorder(own, z))._at(self[k]._future) for k, own, z in joint}
+        return JointPaths(paths, self.failures, self.id)
 
     def _joint_scores(self, n: int, rng: np.random.Generator) -> Iterator[tuple[Key, Array, Array]]:
         """Each series' key, its own draws, and the normal scores z by which to order them."""

@@ -33,7 +33,8 @@ from probfc.forecasters.panel.copula import rank_scores, reorder
 from probfc.forecasters.panel.data import PanelData
 from probfc.forecasters.panel.fits import FittedPanel, as_windows
 from probfc.forecasters.panel.joint import Forecasts
-from probfc.forecasters.panel.runner import Results, Runner, failure
+from probfc.forecasters.panel.paths import JointPaths
+from probfc.forecasters.panel.runner import Runner, failure
 from probfc.forecasters.panel.totals import add_up, common_grid, launch_of, like_for_like, run_on
 from probfc.forecasters.result import Forecast
 from probfc.series import Series, as_exog, merge
@@ -213,11 +214,23 @@ class Reconciled(PanelForecaster):
 class ReconciledForecasts(Forecasts):
     """Forecasts that are already joint paths, so a draw takes the same members of each."""
 
-    def paths(self, n: int, rng: Seed = None) -> Results[Paths]:
+    def paths(self, n: int, rng: Seed = None) -> JointPaths:
         """`n` of the futures, each of which adds up. See `Forecasts.paths`."""
         self._require_room(as_count(n, "n"))
         seed = as_seed(rng)
-        return Results({k: each.paths(n, seed) for k, each in self._some().items()}, self.failures)
+        paths = {key: each.paths(n, seed) for key, each in self._some().items()}
+        return ReconciledPaths(paths, self.failures)
+
+
+class ReconciledPaths(JointPaths):
+    """Joint paths that hold their totals too, which a further sum would count twice."""
+
+    def __or__(self, changed: Mapping[Any, Paths]) -> Self:
+        raise TypeError("the totals would no longer add up; add the parts' paths yourself")
+
+    def totals(self, by: Key | Sequence[Key | list[Key]] = ()) -> Self:
+        """Refuse, since the totals are already among these paths."""
+        raise TypeError("these paths hold their totals already; name any others in Reconciled")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -72,10 +72,12 @@ class Results(Mapping[Any, Result], Generic[Result]):
         >>> forecasts.to_frame()["median"].tolist()
         [2.0, 8.0]
         """
-        results: Mapping[Key, Any] = self._some()
+        return long_frame({key: each.to_dict(alpha, taus) for key, each in self._framed().items()})
+
+    def _framed(self) -> Mapping[Key, Any]:
         if not all(hasattr(each, "to_dict") for each in self.values()):
-            raise TypeError("only forecasts and backtests have a frame, and not fits or paths")
-        return long_frame({key: each.to_dict(alpha, taus) for key, each in results.items()})
+            raise TypeError("only forecasts, paths and backtests have a frame, by id and time")
+        return self._some()
 
     def _some(self) -> dict[Key, Result]:
         if not self.results:
