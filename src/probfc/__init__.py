@@ -62,7 +62,7 @@ from probfc.kernels import Free
 from probfc.regression import PerQuantile, QuantileRegression
 from probfc.series import Series, panel
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Backtest",
