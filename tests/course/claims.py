@@ -53,6 +53,11 @@ CLAIMS = {
         "what we found by hand",
         lambda n, lesson: all(shown_in(lesson, value, 1) for value in n),
     ),
+    "exponential_smoothing": ("the mean of all the values so far", lambda n: n[0] == n[1]),
+    "predictive_cdf": (
+        "near their five levels, and a single one is off by a few hundredths",
+        lambda n: n[:5] == approx([0.05, 0.25, 0.5, 0.75, 0.95], abs=0.03) and 0.01 < n[5] < 0.07,
+    ),
 }
 
 

@@ -55,6 +55,8 @@ WRONG = [
     ("changepoint_kernel", lambda *case: changepoint(*case[:-1], 1 / case[-1]), "divided by"),
     ("changepoint_kernel", weighted(lambda s, r: (1 - s[:, None], s[:, None])), "only one"),
     ("changepoint_kernel", weighted(lambda s, r: (1 - r, r)), "rows need"),
+    ("changepoint_kernel", weighted(lambda s, r: (1 - s, s)), "belong on the rows"),
+    ("changepoint_kernel", weighted(lambda s, r: ((1 - s) * (1 - r), s * r)), "a row for each a"),
     ("changepoint_kernel", weighted(lambda s, r: (1 - np.outer(s, r), np.outer(s, r))), "Expand"),
     ("changepoint_kernel", lambda *case: changepoint(*case).T, "a row for each a"),
     ("likelihood_gradient", partial(by_differences, sign=-1), "negative"),

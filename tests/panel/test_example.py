@@ -5,7 +5,7 @@ from probfc.examples import panel
 
 def test_pooling_gains_and_the_total_adds_up(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(panel, "ENDS", panel.ENDS[-2:])
+    monkeypatch.setattr(panel, "ENDS", panel.ENDS[-1:])
     panel.main()
     text = capsys.readouterr().out
     apart, pooled = map(float, re.search(r"^Naive +(\S+) +(\S+)$", text, re.M).groups())

@@ -1,4 +1,4 @@
-"""Fifteen sectors as one job: pooling what their errors share, and a total that adds up."""
+"""Fifteen sectors as one job: one network that learns from them all, and a total that adds up."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ SECTORS = [
     "government",
 ]
 HORIZON = 12  # months
-ENDS = range(72, 109, 6)  # the months seen at each origin of the backtest: 2011-12 to 2014-12
+ENDS = range(84, 109, 12)  # the months seen at each origin of the backtest: 2012-12 to 2014-12
 DECILES = np.arange(1, 10) / 10
 
 
@@ -35,8 +35,9 @@ def main() -> None:
         apart, pooled = loss(model, jobs), loss(pf.Pooled(model), jobs)
         print(f"{type(model).__name__:22}{apart:8.2f}{pooled:8.2f}", flush=True)
     print(
-        "\nLower is better. Pooling learns how a forecaster errs in all the sectors, so it\n"
-        "repairs the faults that they share, such as the trend that Naive leaves out."
+        "\nLower is better. Pooling averages a forecaster with a network that has learned from\n"
+        "all the sectors. That supplies the trend that Naive leaves out. StructuralGP has a trend\n"
+        "and a network already, and a few series that move together add little to those."
     )
 
     reconciled = pf.Reconciled(pf.Pooled(pf.StructuralGP()), totals={"all": SECTORS})

@@ -19,6 +19,7 @@ def _changepoint(
     early, late = {
         "one side": (1 - s, s),
         "other side": (1 - r, r),
+        "wrong axis": (1 - s.T, s.T),
         "complement": (1 - s * r, s * r),
     }.get(slip, ((1 - s) * (1 - r), s * r))
     return early * before(a, b) + late * after(a, b)
@@ -30,6 +31,7 @@ CHANGEPOINT_SLIPS = {
     "times width": "The distance from the location is divided by the width, not multiplied.",
     "one side": ONE_SIDE,
     "other side": f"{ONE_SIDE} The rows need a weight too.",
+    "wrong axis": f"{ONE_SIDE} And the weights of `a` belong on the rows: use [:, None].",
     "complement": "The weight of `before` is not 1 less that of `after`. Expand Cov(f(a), f(b)).",
 }
 
@@ -44,7 +46,10 @@ def check_changepoint_kernel(function: Function) -> None:
     ]
     mistakes = {text: partial(_changepoint, slip=slip) for slip, text in CHANGEPOINT_SLIPS.items()}
     hint = "Return Cov(f(a[i]), f(b[j])), with a row for each a and a column for each b."
-    compare(function, [dict(zip(names, case)) for case in cases], _changepoint, mistakes, hint)
+    square, oblong = (dict(zip(names, case)) for case in cases)
+    # The square case goes first, since a weight on the wrong axis only raises on the other.
+    compare(function, [square], _changepoint, mistakes, hint)
+    compare(function, [oblong], _changepoint, {}, hint, if_it_raises=hint)
 
 
 def _gradient(
