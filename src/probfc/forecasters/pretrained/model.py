@@ -16,8 +16,9 @@ from probfc.forecasters.pretrained.network import Network, answers, load, shippe
 from probfc.forecasters.pretrained.paths import OwnErrors
 from probfc.forecasters.pretrained.questions import Question
 from probfc.forecasters.running import Stoppages, find_stoppages, with_stoppages
+from probfc.forecasters.seasons import periods_of
 from probfc.forecasters.support import SupportLike, read_support, stated_support
-from probfc.series import Exog, Series
+from probfc.series import Exog, Series, as_series
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,10 @@ class Pretrained(Forecaster["FittedPretrained"]):
     def _fit(self, history: Series, exog: Exog | None) -> "FittedPretrained":
         support = read_support(history.values, self.support)
         require_observed(history, 1 if support.counts else 3, self)
-        stoppages = find_stoppages(history.values, history.seasons, _local_steps(history, history))
-        running = history.with_values(np.where(stoppages.skipped, np.nan, history.values))
+        periods = periods_of(history, search=not history.dated)  # dates say what to expect
+        stoppages = find_stoppages(history.values, periods, _local_steps(history, history))
+        values = np.where(stoppages.skipped, np.nan, history.values)
+        running = as_series(history.with_values(values), periods or 1)
         return FittedPretrained(self, history, exog, support, stoppages, running)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc.forecasters.pretrained.inputs import Cases, cases_of
+from probfc.forecasters.seasons import periods_of
 from probfc.series import Exog, Series
 
 MEMORY, CYCLES = 1200, 6  # the steps, or else the cycles, beyond which no smoother remembers
 LONGEST_PERIOD = 10_080  # a week of minutes
-DAYS = (24, 48, 96, 144, 288)  # a season of this length comes with a week
 STACK = 6000  # values and cases in one call, whose arrays then stay in the processor's cache
 
 
@@ -38,18 +38,16 @@ class Window(NamedTuple):
     leads: Array
 
 
-def periods_of(series: Series) -> tuple[int, int]:
-    """The shortest season, and the next in whole numbers of it: 7 and 364 for days."""
-    seasons = [period for period in series.seasons if period <= LONGEST_PERIOD]
-    short = round(seasons[0]) if seasons else 0
-    if len(seasons) > 1:
-        return short, short * round(seasons[1] / short)
-    return short, 7 * short * (short in DAYS)
+def two_periods(series: Series) -> tuple[int, int]:
+    """The two shortest seasons in whole steps, or 0. A year of days is 364, to keep the weekday."""
+    short, long, *_ = [*(p for p in periods_of(series, search=False) if p <= LONGEST_PERIOD), 0, 0]
+    in_step = round(short) * round(long / short) if short else 0
+    return round(short), in_step if abs(in_step - long) < long / 100 else round(long)
 
 
 def window_of(question: Question) -> Window:
     """The values that matter, laid out by the local clock. Each origin is its last observed row."""
-    series, periods = question.series, periods_of(question.series)
+    series, periods = question.series, two_periods(question.series)
     seen = np.flatnonzero(~np.isnan(series.values))
     last = seen[(seen.searchsorted(question.ends) - 1).clip(0)]
     first = seen[seen.searchsorted(last.min() - max(MEMORY, CYCLES * max(periods)))]

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from probfc._checks import Array
-from probfc.forecasters.pretrained.questions import periods_of
+from probfc.forecasters.pretrained.questions import two_periods
 from probfc.forecasters.pretrained.smoothing import smooth
 from probfc.series import Exog, Series
 
@@ -97,7 +97,7 @@ class Regressors:
         origins = origins + 0 * targets
         inputs, terms = [static[:, origins]], [np.zeros((0, *targets.shape))]
         if len(known):
-            _add_known(inputs, terms, known, periods_of(times), origins, targets)
+            _add_known(inputs, terms, known, two_periods(times), origins, targets)
         if len(past):
             _add_past(inputs, terms, past, self.lags, origins, targets)
         x, terms = (
@@ -144,7 +144,7 @@ def _relevance(xs: Sequence[Array], histories: Sequence[Series]) -> float:
     """How far the changes in a column go with those in the series, in standard errors."""
     total = 0.0
     for x, y in zip(xs, histories):
-        lag = min(periods_of(y)[0] or 1, len(y) // 2)
+        lag = min(two_periods(y)[0] or 1, len(y) // 2)
         dx, dy = (np.nan_to_num(each[lag:] - each[:-lag]) for each in (x, y.values))
         if dx.any() and dy.any():
             total += len(dx) * (dx @ dy / np.linalg.norm(dx) / np.linalg.norm(dy)) ** 2 - 1
