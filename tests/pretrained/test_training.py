@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import probfc as pf
+from probfc.distributions import Support
 from probfc.ensemble.mlp import MLP
 from probfc.forecasters.pretrained import network, training
 from probfc.forecasters.pretrained.head import Z, count_outputs, head
@@ -120,7 +121,7 @@ def test_spread_outcomes_are_gathered_again():
     cases, _ = some_examples(1)
     cases = cases._replace(centre=0 * cases.centre, scale=0 * cases.scale + 1)
     y = np.arange(len(cases.x)) % 3.0
-    for counts, support in [(True, pf.Support(0, counts=True)), (False, pf.Support(0))]:
+    for counts, support in [(True, Support(0, counts=True)), (False, Support(0))]:
         spread = training.scaled_outcomes(
             cases, y, np.full(len(y), counts), np.random.default_rng(0)
         )

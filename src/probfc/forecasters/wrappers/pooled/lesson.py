@@ -12,24 +12,23 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc.distributions import Distribution
-from probfc.distributions.quantile_function import LEVELS, QuantileFunction, bounds_of
+from probfc.distributions.quantile_function import QuantileFunction, bounds_of
 from probfc.forecasters.base import Fitted
 from probfc.forecasters.batches import in_groups, predict_many
-from probfc.forecasters.hindsight import default_horizon
+from probfc.forecasters.hindsight import ORIGINS, default_horizon
 from probfc.forecasters.panel.copula import autoregression_errors
-from probfc.forecasters.pretrained import weighing
 from probfc.forecasters.pretrained.network import Network, shipped
 from probfc.forecasters.pretrained.questions import Question
-from probfc.forecasters.pretrained.weighing import Opinion
+from probfc.forecasters.pretrained.weighing import Opinion, second_opinions
 from probfc.forecasters.structural.fitted import FittedStructuralGP
 from probfc.forecasters.support import read_support
 from probfc.forecasters.wrappers.pooled import further
 from probfc.forecasters.wrappers.pooled.plan import MOST_STEPS, Plan
+from probfc.forecasters.wrappers.pooled.record import Record, with_spread
 from probfc.series import Exog, Series, as_series
 
 Tables = Sequence[Exog | None]
 
-RECORD_SERIES, RECORD_ORIGINS, MOST_ORIGINS = 60, 120, 30  # in all, in all, and in one series
 TRUST = 0.7  # how far the panel's record outweighs a series' own, after the longest training
 
 
@@ -39,7 +38,7 @@ class Lesson:
 
     network: Network
     steps: int = 0
-    log_ratio: float = 0.0  # of its loss to the forecaster's, on rows that it has not seen
+    record: Record = Record()
     prior: dict | None = None
 
     @classmethod
@@ -61,8 +60,8 @@ class Lesson:
         plan = Plan.of(wholes, list(map(_errors, fits)), horizon)
         network = further.train(wholes, plan, past_only, rng)
         needed = plan.steps or not isinstance(fits[0], FittedStructuralGP)
-        r = _record(network, fits, wholes, plan) if needed else 0.0
-        return replace(lesson, network=network, steps=plan.steps, log_ratio=r), fits
+        record = Record.of(network, fits, wholes, plan) if needed else Record()
+        return replace(lesson, network=network, steps=plan.steps, record=record), fits
 
     def shared_with(self, fit: Fitted) -> Fitted:
         """A fit under the panel's prior for the effects, if it has any use for one."""
@@ -91,11 +90,13 @@ class Lesson:
     def _with_records(
         self, fits: Sequence[Fitted], futures: Sequence[Series | None], exogs: Tables, known: Tables
     ) -> list[Opinion]:
-        trust = TRUST * self.steps / MOST_STEPS
-        return [
-            own._replace(log_ratio=trust * self.log_ratio + (1 - trust) * own.log_ratio)
-            for own in weighing.second_opinions(self.network, fits, futures, known, exogs)
-        ]
+        trust, opinions = TRUST * self.steps / MOST_STEPS, []
+        for fit, future, own in zip(
+            fits, futures, second_opinions(self.network, fits, futures, known, exogs)
+        ):
+            r = trust * self.record.mean + (1 - trust) * own.log_ratio
+            opinions.append(Opinion(own.quantiles, r + self._by_lead(fit, future)))
+        return opinions
 
     def _plain(
         self, fits: Sequence[Fitted], futures: Sequence[Series | None], exogs: Tables, known: Tables
@@ -109,7 +110,15 @@ class Lesson:
             questions.append(
                 replace(_as_seen(fit, exog), ends=ends, targets=ends + steps[None] - 1)
             )
-        return [Opinion(answer[0], self.log_ratio) for answer in self.network.answer(questions)]
+        # The weights were made for one series' record. A longer one counts for more.
+        sureness = max(self.record.origins / ORIGINS, 1) ** 0.5
+        return [
+            Opinion(answer[0], sureness * (self.record.mean + self._by_lead(fit, future)))
+            for fit, future, answer in zip(fits, futures, self.network.answer(questions))
+        ]
+
+    def _by_lead(self, fit: Fitted, future: Series | None) -> Array | float:
+        return 0.0 if future is None else self.record.deviation_at(fit._steps_to(future))
 
 
 def _as_seen(fit: Fitted, exog: Exog | None) -> Question:
@@ -127,37 +136,6 @@ def _errors(fit: Fitted) -> Array:
     return autoregression_errors(fit.history) if errors is None else errors
 
 
-def _record(network: Network, fits: list[Fitted], wholes: list[Question], plan: Plan) -> float:
-    """The mean log ratio of the network's loss to the forecaster's, on the rows held out."""
-    long = [i for i, fit in enumerate(fits) if len(fit.history) >= 2 * plan.held_out]
-    chosen = long[:: len(long) // RECORD_SERIES + 1]
-    horizon, ratios = min(plan.horizon, plan.held_out), []
-    count = np.clip(RECORD_ORIGINS // max(len(chosen), 1), 2, MOST_ORIGINS)
-    back = np.unique(np.linspace(horizon, plan.held_out, count).astype(int))[::-1]
-    ends = {i: len(fits[i].history) - back for i in chosen}
-    asked = [
-        replace(wholes[i], ends=e, targets=weighing.scored_rows(e, horizon))
-        for i, e in ends.items()
-    ]
-    for i, question, answer in zip(chosen, asked, network.answer(asked)):
-        fit, rows = fits[i], question.targets
-        try:
-            past = fit._backtest(question.ends, horizon)
-        except ValueError:  # too short for the forecaster at those origins
-            continue
-        if isinstance(fit, FittedStructuralGP):
-            answer = fit._known_effects(None, fit.exog).restore(answer, rows)
-        own = _with_spread(weighing.quantiles_at(past, rows - question.ends[:, None]), answer)
-        outcomes, bounds = (
-            fit.history.values[rows] + 0 * question.series.values[rows],
-            bounds_of([past]),
-        )
-        ratios.append(
-            weighing.log_ratio(*(weighing.losses(q, outcomes, bounds) for q in (answer, own)))
-        )
-    return float(np.mean(ratios)) if ratios else 0.0
-
-
 def _joined(
     fits: Sequence[Fitted],
     futures: Sequence[Series],
@@ -170,15 +148,7 @@ def _joined(
     forecasts = predict_many(fits, futures, exogs)
     for i, (own, opinion) in enumerate(zip(forecasts, opinions)):
         if opinion:
-            values = _with_spread(
-                QuantileFunction.of(own, unrounded=True).values, opinion.quantiles
-            )
+            values = with_spread(QuantileFunction.of(own, unrounded=True).values, opinion.quantiles)
             average = opinion.weight * values + (1 - opinion.weight) * opinion.quantiles
             forecasts[i] = QuantileFunction(average, bounds_of([own])).following(own)
     return forecasts
-
-
-def _with_spread(own: Array, network: Array) -> Array:
-    """A point forecast is lent the network's spread, or it would narrow the average."""
-    is_point = not np.ptp(own, axis=-1).any()
-    return own + is_point * (network - network[..., len(LEVELS) // 2, None])

@@ -49,6 +49,7 @@ class Pooled(Wrapper["FittedPooled"]):
 
     Examples
     --------
+    >>> import numpy as np
     >>> import probfc as pf
     >>> noise = np.random.default_rng(0).normal(size=(30, 60))
     >>> rising = {i: np.cumsum(1 + row) for i, row in enumerate(noise)}
@@ -135,11 +136,11 @@ class FittedPooled(FittedWrapper[Taught]):
 
     @property
     def weight(self) -> float:
-        """The forecaster's weight in the average. The network has the rest."""
+        """The forecaster's weight, which may vary about this with the lead. The network has the rest."""
         (opinion,) = self.model.lesson.opinions(
             [self.inner], [None], [self.exog], [self.inner.exog]
         )
-        return 1.0 if opinion is None else opinion.weight
+        return 1.0 if opinion is None else float(opinion.weight)
 
     def _read_exog(
         self, exog: TableLike | None, history: Series, future: Series | None = None

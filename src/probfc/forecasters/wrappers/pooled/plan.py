@@ -68,7 +68,8 @@ class Plan:
         self, whole: Question, start: int, stop: int, origins: int, rng: np.random.Generator
     ) -> Question:
         ends = rng.integers(start, stop, origins)
-        leads = rng.random((origins, LEADS)) * np.minimum(self.horizon, stop - ends)[:, None]
+        near = rng.random((origins, LEADS)) ** 1.5  # the first steps have the most to learn from
+        leads = near * np.minimum(self.horizon, stop - ends)[:, None]
         return replace(whole, ends=ends, targets=ends[:, None] + leads.astype(int))
 
 

@@ -130,6 +130,7 @@ def _add_past(
     fast, medium, slow = smooth(z, RATES)[:, :, o]
     for rows in t - np.arange(1, lags + 1)[:, None, None]:
         terms.append(np.where((rows >= 0) & (rows <= o), z[:, rows.clip(0, o)] - slow, 0))
+        inputs.append(1.0 * (rows <= o)[None])  # a forecast is sharper while that lag is known
     lately = [z[:, o] - slow, fast - slow, medium - slow]
     terms += lately
     inputs += lately
