@@ -46,7 +46,7 @@ def test_moving_averages_and_medians_agree_with_pandas(seed, width):
 
 def test_the_lines_meet_a_line_whatever_its_blanks():
     x = 3 + 0.5 * np.arange(80) + 0 * with_blanks(0, 80)
-    heights, slopes = smoothers._lines(x)
+    heights, slopes = smoothers.lines(x)
     assert_allclose(slopes[:, -1], 0.5, rtol=1e-3)
     assert_allclose(heights[:, -1], 3 + 0.5 * 79, rtol=1e-3)
 

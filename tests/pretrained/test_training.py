@@ -12,7 +12,7 @@ from probfc.distributions import Support
 from probfc.ensemble.mlp import MLP
 from probfc.forecasters.pretrained import network, training
 from probfc.forecasters.pretrained.head import Z, count_outputs, head
-from probfc.forecasters.pretrained.inputs import Cases
+from probfc.forecasters.pretrained.inputs import Features
 from probfc.pretrain import examples, pretrain
 from probfc.scoring import pinball
 
@@ -20,7 +20,7 @@ from probfc.scoring import pinball
 def some_examples(count, seed=1):
     rng = np.random.default_rng(seed)
     parts, outcomes = zip(*(examples(rng) for _ in range(count)))
-    return Cases.join(parts).stored_as(float), np.concatenate(outcomes)
+    return Features.join(parts).stored_as(float), np.concatenate(outcomes)
 
 
 def test_the_gradient_is_that_of_the_pinball_loss():

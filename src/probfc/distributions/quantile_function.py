@@ -56,10 +56,10 @@ class QuantileFunction(Distribution):
         if isinstance(d, Interval):
             d = Quantiles(np.stack(d.interval(), axis=-1), [d.alpha / 2, 1 - d.alpha / 2])
         if isinstance(d, Quantiles):
-            values = _interpolate(SCORES, ndtri(d.taus), d.values)
+            values = interpolate(SCORES, ndtri(d.taus), d.values)
         elif isinstance(d, Samples):  # m members say nothing of levels beyond 1/m
             known = np.minimum(LEVELS, 1 - LEVELS) >= min(1 / d.draws.shape[-1], 0.25)
-            values = _interpolate(SCORES, SCORES[known], d._quantile(LEVELS[known]))
+            values = interpolate(SCORES, SCORES[known], d._quantile(LEVELS[known]))
         else:
             values = d._quantile(LEVELS)
             if unrounded and d._counts:
@@ -78,7 +78,7 @@ class QuantileFunction(Distribution):
 
     def at_score(self, z: Array) -> Array:
         """The lines at the normal scores z (..., k), before rounding and clipping."""
-        return _interpolate(z, SCORES, self.values)
+        return interpolate(z, SCORES, self.values)
 
     def log_score(self, y: ArrayLike) -> Array:
         d, y = self._against(y)
@@ -127,7 +127,7 @@ class QuantileFunction(Distribution):
         return self.bounds.nearest(self.at_score(rng.standard_normal((*self.shape, n))))
 
 
-def _interpolate(z: Array, scores: Array, values: Array) -> Array:
+def interpolate(z: Array, scores: Array, values: Array) -> Array:
     """The lines through the points (scores, values), at z. Each case may have its own z."""
     if len(scores) == 1:
         return values.repeat(z.shape[-1], axis=-1)

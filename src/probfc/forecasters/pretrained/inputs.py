@@ -3,6 +3,7 @@
 All are measured from a centre in units of a scale, so series in any units look alike.
 """
 
+import math
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -10,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from probfc._checks import Array
-from probfc.forecasters.pretrained.smoothers import Bank, Origins, level_and_trend, seasonal
+from probfc.forecasters.pretrained.cuts import Cuts
+from probfc.forecasters.pretrained.seasonal import seasonal
+from probfc.forecasters.pretrained.smoothers import Bank, level_and_trend
 from probfc.forecasters.pretrained.smoothing import lag, smooth
 
 FARTHEST = 100  # scales from the centre, beyond which no candidate lies
 LONGEST = 400  # a longer history or season is described as this long
 
 
-class Cases(NamedTuple):
+class Features(NamedTuple):
     """Forecasts to be made, one in each row."""
 
     x: Array  # the network's inputs
@@ -32,47 +35,57 @@ class Cases(NamedTuple):
     def groups(self) -> tuple[Array, Array, Array]:
         return self.levels, self.trends, self.seasons
 
-    def take(self, rows: Array | slice) -> "Cases":
-        return Cases(*(each[rows] for each in self))
+    def take(self, rows: Array | slice) -> "Features":
+        return Features(*(each[rows] for each in self))
 
-    def stored_as(self, dtype: type) -> "Cases":
-        """The same at another precision, but for the centre and scale, which have the data's units."""
-        return Cases(*(each.astype(dtype, copy=False) for each in self[:5]), *self[5:])
+    def stored_as(self, dtype: type) -> "Features":
+        """At another precision, but for the centre and scale, which have the data's units."""
+        return Features._make([*(each.astype(dtype, copy=False) for each in self[:5]), *self[5:]])
 
     @staticmethod
-    def join(parts: Iterable["Cases"]) -> "Cases":
-        return Cases(*map(np.concatenate, zip(*parts)))
+    def join(parts: Iterable["Features"]) -> "Features":
+        return Features(*map(np.concatenate, zip(*parts)))
 
 
-def cases_of(y: Array, counts: Array, periods: tuple[int, int], rows: Array, leads: Array) -> Cases:
+def cases_of(
+    y: Array, counts: Array, periods: tuple[int, int], rows: Array, leads: Array
+) -> Features:
     """The cases for `leads` (series, origins, leads) after the observed `rows` (series, origins).
 
     `y` is (series, time), `counts` says which series are counts, and a period of 0 is none.
     """
-    at, counts = Origins(~np.isnan(y), rows[..., None], leads), counts[:, None, None]
+    at, counts = Cuts(~np.isnan(y), rows[..., None], leads), counts[:, None, None]
     short, adjusted = _season(y, periods[0], 1, at)
     long, _ = _season(y, periods[1], periods[0] or 1, at)
     plain = level_and_trend(np.array([y, adjusted]), at)
     bank = Bank(*(a + b + c for a, b, c in zip(plain, short, long)))
 
     centre, scale = _centre_and_scale(y, counts, periods[0], at)
+    levels, trends, seasons = _candidates(y, bank, centre, scale, at)
+    errors = [each / scale for each in bank.errors]
+    # Candidates differ by about the noise, the least of the long-run errors, and not by the scale.
+    noise = np.fmin(np.fmin.reduce(errors[1]), 1) + 0.01
+    x = [
+        *_contrasts(levels, levels[2], noise),  # with a quick level
+        *_contrasts(trends, trends[-1], noise),  # with none
+        *_contrasts(seasons, seasons[2], noise),  # with the medium rate's
+        *_log_ratios(errors),
+        *_kind_of_values(y, counts / (1 + scale), at),
+        *_lengths(y, periods, at),
+        *(np.isnan(each[:1]) for each in (*short.seasons, short.errors[0], long.errors[0])),
+    ]
+    parts = x, [levels], [trends], [seasons], [np.ones((1, 1, 1, 1))]
+    tables = [as_table(each, leads.shape) for each in parts]
+    return Features(*tables, *(np.repeat(each, leads.shape[-1]) for each in (centre, scale)))
+
+
+def _candidates(y: Array, bank: Bank, centre: Array, scale: Array, at: Cuts) -> list[Array]:
+    """The bank's levels, trends and seasons in scales. Each may be zero, and a level an extreme."""
     latest, zero = at(y, at.recent), np.zeros((1, *centre.shape))
     extremes = np.array([np.fmin.reduce(latest, -1), np.fmax.reduce(latest, -1)])
-    levels = (stacked([*bank.levels, extremes, zero], centre.shape) - centre) / scale
-    trends, seasons = (stacked([*part, zero], leads.shape) / scale for part in bank[1:3])
-    levels, trends, seasons = (a.clip(-FARTHEST, FARTHEST) for a in (levels, trends, seasons))
-    errors = [each / scale for each in bank.errors]
-
-    # Candidates differ by about the noise, which may be far less than the scale.
-    noise = np.fmin(np.fmin.reduce(errors[1]), 1) + 0.01
-    x = [*_contrasts(levels, 2, noise), *_contrasts(trends, -1, noise)]
-    x += [*_contrasts(seasons, 2, noise), *_log_ratios(errors)]
-    x += [*_kind_of_values(y, counts / (1 + scale), at), *_lengths(y, periods, at)]
-    x += [np.isnan(each[:1]) for each in (*short.seasons, short.errors[0], long.errors[0])]
-    tables = [
-        as_table(each, leads.shape) for each in (x, [levels], [trends], [seasons], [zero + 1])
-    ]
-    return Cases(*tables, *(np.repeat(each, leads.shape[-1]) for each in (centre, scale)))
+    levels = stacked([*bank.levels, extremes, zero], centre.shape) - centre
+    others = [stacked([*part, zero], at.leads.shape) for part in (bank.trends, bank.seasons)]
+    return [np.clip(each / scale, -FARTHEST, FARTHEST) for each in (levels, *others)]
 
 
 def stacked(parts: list[Array], shape: tuple[int, ...], dtype: type = float) -> Array:
@@ -89,10 +102,10 @@ def as_table(parts: list[Array], shape: tuple[int, ...]) -> Array:
     """The parts as the columns of one table, with a row for each case, and 0 for the unknown."""
     whole = stacked(parts, shape, np.float32)
     whole[np.isnan(whole)] = 0
-    return whole.reshape(len(whole), -1).T
+    return whole.reshape(len(whole), math.prod(shape)).T
 
 
-def _season(y: Array, period: int, shorter: int, at: Origins) -> tuple[Bank, Array]:
+def _season(y: Array, period: int, shorter: int, at: Cuts) -> tuple[Bank, Array]:
     if 0 < period <= y.shape[-1]:
         return seasonal(y, period, shorter, at)
     return _no_season(), np.full_like(y, np.nan)
@@ -102,10 +115,10 @@ def _season(y: Array, period: int, shorter: int, at: Origins) -> tuple[Bank, Arr
 def _no_season() -> Bank:
     """A bank that is all blank, as that of a single value is."""
     one = np.ones((1, 1, 1), dtype=int)
-    return seasonal(np.ones((1, 1)), 2, 1, Origins(one[0] > 0, 0 * one, one))[0]
+    return seasonal(np.ones((1, 1)), 2, 1, Cuts(one[0] > 0, 0 * one, one))[0]
 
 
-def _centre_and_scale(y: Array, counts: Array, period: int, at: Origins) -> tuple[Array, Array]:
+def _centre_and_scale(y: Array, counts: Array, period: int, at: Cuts) -> tuple[Array, Array]:
     """A recent level, and how far the values usually stray from their last and from that level."""
     levels = smooth(y, [1, 1 / max(period, 6)])
     # Averaging square roots keeps one gross outlier from setting the scale.
@@ -124,9 +137,9 @@ def _centre_and_scale(y: Array, counts: Array, period: int, at: Origins) -> tupl
     return centre, np.where(scale > 0, scale, np.finfo(float).tiny)
 
 
-def _contrasts(candidates: Array, which: int, noise: Array) -> list[Array]:
+def _contrasts(candidates: Array, reference: Array, noise: Array) -> list[Array]:
     """One candidate, and how far each lies from it. The network need not subtract like numbers."""
-    reference = np.where(np.isnan(candidates[which]), 0, candidates[which])
+    reference = np.where(np.isnan(reference), 0, reference)
     apart = np.arcsinh((candidates - reference) / noise, dtype=np.float32) / 2
     return [np.arcsinh(reference)[None], apart]
 
@@ -137,7 +150,7 @@ def _log_ratios(errors: list[Array]) -> list[Array]:
     return [part for each in logs for part in (each[:1] / 2, np.arcsinh(3 * (each[1:] - each[0])))]
 
 
-def _kind_of_values(y: Array, graininess: Array, at: Origins) -> list[Array]:
+def _kind_of_values(y: Array, graininess: Array, at: Cuts) -> list[Array]:
     """How often the series is zero, negative, still, rising or blank, now and of late."""
     step = y - lag(smooth(y, [1])[0], 1)
     flags = np.array([y == 0, y < 0, step == 0, step >= 0]) + 0 * y
@@ -145,8 +158,8 @@ def _kind_of_values(y: Array, graininess: Array, at: Origins) -> list[Array]:
     return [at(flags), *at(smooth(flags, [0.2, 0.025])), blank, graininess[None]]
 
 
-def _lengths(y: Array, periods: tuple[int, int], at: Origins) -> list[Array]:
-    """The history, the lead and the seasons, each against the others, and the zeros of the phase."""
+def _lengths(y: Array, periods: tuple[int, int], at: Cuts) -> list[Array]:
+    """The history, the lead and the seasons, each against the others; and the phase's zeros."""
     n, h, (short, long) = np.minimum(at.count, LONGEST), at.leads, periods
     facts = [np.array([np.log(n) - 4, 2 / n]), np.array([np.log(h) - 2, 2 / h, np.log(h / n) / 2])]
     for period in np.where(periods, periods, np.nan):

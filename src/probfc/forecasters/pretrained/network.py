@@ -10,19 +10,15 @@ import numpy as np
 
 from probfc._checks import Array
 from probfc._run import one_blas_thread, require_memory
-from probfc.distributions.quantile_function import SCORES
+from probfc.distributions.quantile_function import SCORES, interpolate
 from probfc.ensemble.mlp import MLP, count_weights
 from probfc.forecasters.batches import in_groups
 from probfc.forecasters.pretrained.head import Z, count_outputs, head
-from probfc.forecasters.pretrained.inputs import Cases, cases_of
+from probfc.forecasters.pretrained.inputs import Features, cases_of
 from probfc.forecasters.pretrained.questions import Question, stacks_of
 
 SHIPPED = Path(__file__).with_name("weights.npz")
 FLOATS_A_CASE = 1500
-# The lines through the network's quantiles, as a matrix that reads them at a table's levels.
-_SEGMENT = np.clip(Z.searchsorted(SCORES) - 1, 0, len(Z) - 2)
-_SHARE = (SCORES - Z[_SEGMENT]) / np.diff(Z)[_SEGMENT]
-TO_TABLE = np.eye(len(Z))[:, _SEGMENT] * (1 - _SHARE) + np.eye(len(Z))[:, _SEGMENT + 1] * _SHARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +32,20 @@ class Network:
         """For each question its quantiles, of shape (origins, leads, `LEVELS`), unrounded."""
         most = max((question.targets.size for question in questions), default=0)
         require_memory(FLOATS_A_CASE * most, f"a forecast of {most:,} steps", "ask for fewer")
-        tables = {}
+        tables: dict[int, Array] = {}
         for chosen, cases in stacks_of(questions):
             cases = self.extended(cases, [questions[i] for i in chosen])
-            table = cases.centre[:, None] + cases.scale[:, None] * (
-                self.quantiles(cases) @ TO_TABLE
-            )
-            tables |= dict(
-                zip(chosen, table.reshape(-1, *questions[chosen[0]].targets.shape, len(SCORES)))
-            )
+            table = interpolate(SCORES, Z, self.quantiles(cases))
+            table = cases.centre[:, None] + cases.scale[:, None] * table
+            shape = len(chosen), *questions[chosen[0]].targets.shape, len(SCORES)
+            tables.update(zip(chosen, table.reshape(shape)))
         return [tables[i] for i in range(len(questions))]
 
-    def quantiles(self, cases: Cases) -> Array:
+    def quantiles(self, cases: Features) -> Array:
         """The quantiles at the levels Φ(Z), in each case's scale."""
         return head(self.mlp(cases.x)[0], cases.groups, cases.terms).quantiles
 
-    def extended(self, cases: Cases, questions: Sequence[Question]) -> Cases:
+    def extended(self, cases: Features, questions: Sequence[Question]) -> Features:
         """The cases with any further inputs that this network was trained on."""
         return cases
 
@@ -96,7 +90,7 @@ def load(file: Path) -> Network:
     return Network(MLP(theta.astype(float), sizes, "relu"))
 
 
-def _probe() -> Cases:
+def _probe() -> Features:
     """One fixed case. Its inputs change whenever the smoothers do."""
     t = np.arange(60.0)
     y = 5 + t / 20 + np.sin(t * np.pi / 2) + np.cos(t * t)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probfc._checks import Array
-from probfc.forecasters.pretrained.inputs import Cases, cases_of
+from probfc.forecasters.pretrained.inputs import Features, cases_of
 from probfc.forecasters.seasons import periods_of
 from probfc.series import Exog, Series
 
@@ -28,7 +28,7 @@ class Question:
     exog: Exog | None = None
 
 
-class Window(NamedTuple):
+class Stretch(NamedTuple):
     """A question as the smoothers take it."""
 
     y: Array
@@ -45,7 +45,7 @@ def two_periods(series: Series) -> tuple[int, int]:
     return round(short), in_step if abs(in_step - long) < long / 100 else round(long)
 
 
-def window_of(question: Question) -> Window:
+def stretch_of(question: Question) -> Stretch:
     """The values that matter, laid out by the local clock. Each origin is its last observed row."""
     series, periods = question.series, two_periods(question.series)
     seen = np.flatnonzero(~np.isnan(series.values))
@@ -56,7 +56,7 @@ def window_of(question: Question) -> Window:
         values, seen, y = y, ~np.isnan(y), np.full(place[len(y) - 1] + 1, np.nan)
         y[place[: len(values)][seen]] = values[seen]
         rows, targets = place[rows], place[targets]
-    return Window(y, question.counts, periods, rows, np.maximum(targets - rows[:, None], 1))
+    return Stretch(y, question.counts, periods, rows, np.maximum(targets - rows[:, None], 1))
 
 
 def _places(series: Series, first: int, count: int, last: int, period: int) -> Array | None:
@@ -76,21 +76,21 @@ def _places(series: Series, first: int, count: int, last: int, period: int) -> A
     return place - place[0]
 
 
-def stacks_of(questions: Sequence[Question]) -> Iterator[tuple[list[int], Cases]]:
+def stacks_of(questions: Sequence[Question]) -> Iterator[tuple[list[int], Features]]:
     """Which questions, and their cases. Series with like seasons and lengths go together."""
-    windows, alike = [window_of(question) for question in questions], defaultdict(list)
-    for i in sorted(range(len(windows)), key=lambda i: -len(windows[i].y)):
-        alike[windows[i].periods, windows[i].leads.shape].append(i)
+    stretches, alike = [stretch_of(question) for question in questions], defaultdict(list)
+    for i in sorted(range(len(stretches)), key=lambda i: -len(stretches[i].y)):
+        alike[stretches[i].periods, stretches[i].leads.shape].append(i)
     for waiting in alike.values():
         while waiting:
-            longest = windows[waiting[0]]
+            longest = stretches[waiting[0]]
             count = STACK // (len(longest.y) + longest.leads.size) + 1
             chosen, waiting = waiting[:count], waiting[count:]
-            yield chosen, _cases([windows[i] for i in chosen])
+            yield chosen, _cases([stretches[i] for i in chosen])
 
 
-def _cases(windows: list[Window]) -> Cases:
-    ys, counts, periods, rows, leads = zip(*windows)
+def _cases(stretches: list[Stretch]) -> Features:
+    ys, counts, periods, rows, leads = zip(*stretches)
     stack = np.full((len(ys), len(ys[0])), np.nan)  # blanks after a series' end change nothing
     for row, y in zip(stack, ys):
         row[: len(y)] = y

@@ -15,7 +15,7 @@ from probfc._checks import Array
 from probfc._optimize.adam import Adam
 from probfc.ensemble.mlp import MLP
 from probfc.forecasters.pretrained.head import Z, head, head_gradient
-from probfc.forecasters.pretrained.inputs import FARTHEST, Cases
+from probfc.forecasters.pretrained.inputs import FARTHEST, Features
 
 TAUS, TAIL_WEIGHTS = ndtr(Z).astype(np.float32), np.exp(Z**2 / 2.7).astype(np.float32)
 LOW, HIGH = Z.searchsorted([-1.28, 1.28])  # the width is that of the 80% interval
@@ -23,12 +23,12 @@ NARROWEST, EVENNESS, ZERO_SPREAD = 0.1, 0.8, 1.5
 BATCH, WEIGHT_DECAY, WARM_UP = 512, 0.1, 0.04
 
 
-def teachable(cases: Cases, y: Array) -> Array:
+def teachable(cases: Features, y: Array) -> Array:
     """Which cases to learn from. A history that never moved has no scale to learn in."""
     return ~np.isnan(y) & (cases.scale > 2e-6 * np.abs(cases.centre) + 1e-300)
 
 
-def scaled_outcomes(cases: Cases, y: Array, counts: Array, rng: np.random.Generator) -> Array:
+def scaled_outcomes(cases: Features, y: Array, counts: Array, rng: np.random.Generator) -> Array:
     """The outcomes in each case's scale.
 
     Quantiles cannot show how much mass lies on one value. So a count is spread over ± ½, and a
@@ -54,7 +54,7 @@ def pinball(quantiles: Array, outcomes: Array, weights: Array, tails: Array) -> 
     return -np.einsum("ij,ij->i", slope, miss), slope
 
 
-def backpropagate(mlp: MLP, cases: Cases, outcomes: Array, tails: Array, gradient: MLP) -> float:
+def backpropagate(mlp: MLP, cases: Features, outcomes: Array, tails: Array, gradient: MLP) -> float:
     """The mean loss. Its gradient is written to `gradient`."""
     layers = mlp.forward(cases.x)
     state = head(layers[-1][0], cases.groups, cases.terms)
@@ -66,7 +66,7 @@ def backpropagate(mlp: MLP, cases: Cases, outcomes: Array, tails: Array, gradien
 
 def descend(
     mlp: MLP,
-    cases: Cases,
+    cases: Features,
     outcomes: Array,
     steps: int,
     rate: float | Array,

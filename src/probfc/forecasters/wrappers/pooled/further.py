@@ -16,7 +16,7 @@ from probfc._checks import Array
 from probfc._run import one_blas_thread
 from probfc.ensemble.mlp import MLP, count_weights
 from probfc.forecasters.pretrained import training
-from probfc.forecasters.pretrained.inputs import Cases
+from probfc.forecasters.pretrained.inputs import Features
 from probfc.forecasters.pretrained.network import Network, shipped
 from probfc.forecasters.pretrained.questions import Question, stacks_of
 from probfc.forecasters.wrappers.pooled.calendar import calendar_inputs, cycles_of
@@ -37,7 +37,7 @@ class FurtherTrained(Network):
     cycles: tuple[str, ...]
     regressors: Regressors
 
-    def extended(self, cases: Cases, questions: Sequence[Question]) -> Cases:
+    def extended(self, cases: Features, questions: Sequence[Question]) -> Features:
         x, terms, spread = map(np.concatenate, zip(*map(self._covariates, questions)))
         # An effect is a number of the series' spreads, however calm or wild it is just now.
         ratio = (np.clip(spread, cases.scale / 10, cases.scale * 10) / cases.scale)[:, None]
@@ -84,7 +84,7 @@ def train(
 
 def examples(
     network: Network, questions: list[Question], rng: np.random.Generator
-) -> tuple[Cases, Array]:
+) -> tuple[Features, Array]:
     """The cases of questions about the past, and their outcomes."""
     parts, outcomes = [], []
     for chosen, cases in stacks_of(questions):
@@ -94,10 +94,10 @@ def examples(
         kept = training.teachable(cases, y)
         parts.append(network.extended(cases, asked).take(kept))
         outcomes.append(training.scaled_outcomes(cases, y, counts, rng)[kept])
-    return Cases.join(parts), np.concatenate(outcomes)
+    return Features.join(parts), np.concatenate(outcomes)
 
 
-def widened(mlp: MLP, cases: Cases) -> MLP:
+def widened(mlp: MLP, cases: Features) -> MLP:
     """The same function, with zero weights from the new inputs and to the new terms."""
     sizes = [cases.x.shape[1], *mlp.sizes[1:-1], mlp.sizes[-1] + cases.terms.shape[1] - 1]
     wide = MLP(np.zeros((1, count_weights(sizes)), np.float32), sizes, mlp.activation)
@@ -106,7 +106,7 @@ def widened(mlp: MLP, cases: Cases) -> MLP:
     return wide
 
 
-def log_losses(networks: Sequence[Network], cases: Cases, outcomes: Array) -> Array:
+def log_losses(networks: Sequence[Network], cases: Features, outcomes: Array) -> Array:
     """The log of each one's typical loss. Averaging square roots keeps one spike from deciding."""
     quantiles = [each.quantiles(cases) for each in networks]
     weights = training.case_weights(np.mean(quantiles, axis=0))

@@ -6,7 +6,7 @@ So each of its series also has a record of its own. Any other forecaster has the
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -21,12 +21,14 @@ from probfc.forecasters.pretrained.network import Network, shipped
 from probfc.forecasters.pretrained.questions import Question
 from probfc.forecasters.pretrained.weighing import Opinion, second_opinions
 from probfc.forecasters.structural.fitted import FittedStructuralGP
+from probfc.forecasters.structural.sharing import Prior
 from probfc.forecasters.support import read_support
 from probfc.forecasters.wrappers.pooled import further
 from probfc.forecasters.wrappers.pooled.plan import MOST_STEPS, Plan
 from probfc.forecasters.wrappers.pooled.record import Record, with_spread
 from probfc.series import Exog, Series, as_series
 
+Futures = Sequence[Series | None]  # None asks for the weight alone
 Tables = Sequence[Exog | None]
 
 TRUST = 0.7  # how far the panel's record outweighs a series' own, after the longest training
@@ -39,7 +41,7 @@ class Lesson:
     network: Network
     steps: int = 0
     record: Record = Record()
-    prior: dict | None = None
+    prior: Prior | None = None
 
     @classmethod
     def of(
@@ -75,41 +77,37 @@ class Lesson:
         return in_groups(map(type, fits), _joined, fits, futures, known, opinions)
 
     def opinions(
-        self, fits: Sequence[Fitted], futures: Sequence[Series | None], exogs: Tables, known: Tables
+        self, fits: Sequence[Fitted], futures: Futures, exogs: Tables, known: Tables
     ) -> list[Opinion | None]:
         """The network's opinion of each future, or None where that is off the series' grid."""
+        asks = [
+            (self._with_own_records if isinstance(fit, FittedStructuralGP) else self._plain)
+            if fit._on_grid(future)
+            else _silent
+            for fit, future in zip(fits, futures)
+        ]
+        return in_groups(
+            asks, lambda asks, *jobs: asks[0](*jobs), asks, fits, futures, exogs, known
+        )
 
-        def ask(kinds: Sequence[type | None], *columns: Sequence) -> Sequence[Opinion | None]:
-            if kinds[0] is None:
-                return [None] * len(kinds)
-            return (self._with_records if kinds[0] is FittedStructuralGP else self._plain)(*columns)
-
-        kinds = [type(fit) if fit._on_grid(future) else None for fit, future in zip(fits, futures)]
-        return in_groups(kinds, ask, kinds, fits, futures, exogs, known)
-
-    def _with_records(
-        self, fits: Sequence[Fitted], futures: Sequence[Series | None], exogs: Tables, known: Tables
+    def _with_own_records(
+        self, fits: Sequence[Fitted], futures: Futures, exogs: Tables, known: Tables
     ) -> list[Opinion]:
-        trust, opinions = TRUST * self.steps / MOST_STEPS, []
-        for fit, future, own in zip(
-            fits, futures, second_opinions(self.network, fits, futures, known, exogs)
-        ):
-            r = trust * self.record.mean + (1 - trust) * own.log_ratio
-            opinions.append(Opinion(own.quantiles, r + self._by_lead(fit, future)))
+        trust = TRUST * self.steps / MOST_STEPS
+        opinions = second_opinions(self.network, fits, futures, known, exogs)
+        for i, (quantiles, own) in enumerate(opinions):
+            r = trust * self.record.mean + (1 - trust) * own
+            opinions[i] = Opinion(quantiles, r + self._by_lead(fits[i], futures[i]))
         return opinions
 
     def _plain(
-        self, fits: Sequence[Fitted], futures: Sequence[Series | None], exogs: Tables, known: Tables
+        self, fits: Sequence[Fitted], futures: Futures, exogs: Tables, _: Tables
     ) -> list[Opinion]:
         questions = []
         for fit, future, exog in zip(fits, futures, exogs):
-            ends, steps = (
-                np.array([len(fit.history)]),
-                fit._steps_to(future or fit.history.ahead(1)),
-            )
-            questions.append(
-                replace(_as_seen(fit, exog), ends=ends, targets=ends + steps[None] - 1)
-            )
+            ends = np.array([len(fit.history)])
+            targets = ends - 1 + fit._steps_to(future or fit.history.ahead(1))[None]
+            questions.append(replace(_as_seen(fit, exog), ends=ends, targets=targets))
         # The weights were made for one series' record. A longer one counts for more.
         sureness = max(self.record.origins / ORIGINS, 1) ** 0.5
         return [
@@ -119,6 +117,10 @@ class Lesson:
 
     def _by_lead(self, fit: Fitted, future: Series | None) -> Array | float:
         return 0.0 if future is None else self.record.deviation_at(fit._steps_to(future))
+
+
+def _silent(fits: Sequence[Fitted], *_: object) -> list[None]:
+    return [None] * len(fits)
 
 
 def _as_seen(fit: Fitted, exog: Exog | None) -> Question:
@@ -144,7 +146,7 @@ def _joined(
 ) -> list[Distribution]:
     """The weighted averages, for fits of one class."""
     if isinstance(fits[0], FittedStructuralGP):
-        return list(map(FittedStructuralGP._joined, fits, futures, exogs, opinions))
+        return list(map(type(fits[0])._joined, cast(list, fits), futures, exogs, opinions))
     forecasts = predict_many(fits, futures, exogs)
     for i, (own, opinion) in enumerate(zip(forecasts, opinions)):
         if opinion:

@@ -53,7 +53,8 @@ class Plan:
         """Forecasts from random origins: of the earlier rows, and of those held out."""
         spans = []
         for whole in wholes[:: sum(len(each.series) for each in wholes) // MOST_ROWS + 1]:
-            first, cut = np.isnan(whole.series.values).argmin(), len(whole.series) - self.held_out
+            first = int(np.isnan(whole.series.values).argmin())
+            cut = len(whole.series) - self.held_out
             if self.steps and first + 1 < cut:
                 spans.append((whole, max(first + 1, cut - MOST_ROWS), cut))
         each = LEADS * max(len(spans), 1)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from probfc._checks import Array
+from probfc.forecasters.pretrained.inputs import as_table
 from probfc.forecasters.pretrained.questions import two_periods
 from probfc.forecasters.pretrained.smoothing import smooth
 from probfc.series import Exog, Series
@@ -37,7 +38,7 @@ def columns_at(exog: Exog | None, times: Series) -> dict[Column, Array]:
     """Every column at these times, with NaN where the table has no value."""
     if exog is None:
         return {}
-    columns = {}
+    columns: dict[Column, Array] = {}
     for name, levels, x in zip(names_of(exog), exog.levels, exog._look_up(times).T):
         indicators = {Column(name, label): (x == i) + 0 * x for i, label in enumerate(levels)}
         columns |= indicators or {Column(name): x}
@@ -95,15 +96,13 @@ class Regressors:
         z = ((x - self.mean[:, None]) / self.spread[:, None]).clip(-FARTHEST, FARTHEST)
         known, past, static = np.split(z, np.cumsum([len(self.known), len(self.past)]))
         origins = origins + 0 * targets
-        inputs, terms = [static[:, origins]], [np.zeros((0, *targets.shape))]
+        inputs = [static[:, origins]]
+        terms: list[Array] = []
         if len(known):
             _add_known(inputs, terms, known, two_periods(times), origins, targets)
         if len(past):
             _add_past(inputs, terms, past, self.lags, origins, targets)
-        x, terms = (
-            np.nan_to_num(np.vstack(each)).reshape(-1, targets.size).T for each in (inputs, terms)
-        )
-        return x, terms
+        return as_table(inputs, targets.shape), as_table(terms, targets.shape)
 
 
 def _add_known(
