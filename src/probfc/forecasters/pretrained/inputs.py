@@ -160,7 +160,7 @@ def _kind_of_values(y: Array, graininess: Array, at: Cuts) -> list[Array]:
 
 def _lengths(y: Array, periods: tuple[int, int], at: Cuts) -> list[Array]:
     """The history, the lead and the seasons, each against the others; and the phase's zeros."""
-    n, h, (short, long) = np.minimum(at.count, LONGEST), at.leads, periods
+    n, h, short = np.minimum(at.count, LONGEST), at.leads, periods[0]
     facts = [np.array([np.log(n) - 4, 2 / n]), np.array([np.log(h) - 2, 2 / h, np.log(h / n) / 2])]
     for period in np.where(periods, periods, np.nan):
         facts += [np.log(h / period)[None] / 2, np.log((at.count / period).clip(0.5, 30))[None]]

@@ -64,7 +64,7 @@ def cycle_means(y: Array, period: int) -> Array:
 def seasonal_terms(
     rest: Array, size: Array, period: int, shorter: int, at: Cuts
 ) -> tuple[Array, Array]:
-    """Each kind from LAST on: as it was foreseen for every row, and as it is now for the targets."""
+    """Each kind from LAST on: as it was foreseen for each row, and as it is now for the target."""
     smoothed = dict(zip(RATES, smooth(rest, list(RATES.values()), period)))
     additive = np.array([*smoothed.values(), moving_median(smoothed[LAST], period)])
     sizes = smooth(size + 0 * rest, [RATES[MEDIUM]], period)[0]  # at which MEDIUM was seen

@@ -21,7 +21,7 @@ from probfc.forecasters.pretrained.network import Network, shipped
 from probfc.forecasters.pretrained.questions import Question
 from probfc.forecasters.pretrained.weighing import Opinion, second_opinions
 from probfc.forecasters.structural.fitted import FittedStructuralGP
-from probfc.forecasters.structural.sharing import Prior
+from probfc.forecasters.structural.learned import Prior
 from probfc.forecasters.support import read_support
 from probfc.forecasters.wrappers.pooled import further
 from probfc.forecasters.wrappers.pooled.plan import MOST_STEPS, Plan

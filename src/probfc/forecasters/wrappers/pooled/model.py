@@ -136,7 +136,7 @@ class FittedPooled(FittedWrapper[Taught]):
 
     @property
     def weight(self) -> float:
-        """The forecaster's weight, which may vary about this with the lead. The network has the rest."""
+        """The forecaster's weight, about which each lead's varies. The network has the rest."""
         (opinion,) = self.model.lesson.opinions(
             [self.inner], [None], [self.exog], [self.inner.exog]
         )
