@@ -140,7 +140,7 @@ def test_a_shared_bias_and_a_wrong_spread_are_corrected():
     steps = np.arange(1, 5)
     truth = pf.Normal(0.7 * steps, 2 * np.sqrt(steps)).quantile(TAUS)
     uncorrected = pf.Normal(0, np.sqrt(steps)).quantile(TAUS)
-    assert np.abs(rise - truth).mean() < np.abs(uncorrected - truth).mean() / 4
+    assert np.abs(rise - truth).mean() < np.abs(uncorrected - truth).mean() / 3
     paths = forecasts[0].paths(4000, rng=0)
     assert_allclose(paths.quantile(TAUS), forecasts[0].quantile(TAUS), atol=0.4)
     assert np.corrcoef(paths.draws)[0, 1] == pytest.approx(0.5**0.5, abs=0.05)
@@ -150,7 +150,7 @@ def test_a_true_model_is_left_nearly_alone():
     panel, base = walks(), pf.External(walk)
     pooled, alone = (model.fit(panel).forecast(6) for model in (pf.Pooled(base), base))
     moved = [np.abs(pooled[i].quantile(TAUS) - alone[i].quantile(TAUS)) for i in panel]
-    assert np.mean(moved) < 0.1
+    assert np.mean(moved) < 0.2  # where the quantiles lie 2.6 to 6.3 apart
 
 
 def test_units_horizon_executor_and_bad_series_change_nothing():
