@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from probfc.forecasters.structural import FittedStructuralGP
 
 SHARPNESS = 6
-ATOM = 1
-BIAS = 0.0
 LEADS = 6  # that are scored at each origin
 DECILES = slice(6, -6, 2)  # of a table's levels
 SLACK = 0.05  # of the mean loss, added to each origin's, so that one lucky origin decides nothing
@@ -42,7 +40,7 @@ class Opinion(NamedTuple):
     @property
     def weight(self) -> float | Array:
         """The forecaster's weight."""
-        return expit(SHARPNESS * self.log_ratio + BIAS)
+        return expit(SHARPNESS * self.log_ratio)
 
     def joined_with(
         self, own: Distribution, bounds: Support, calm: Distribution | None = None
@@ -59,7 +57,7 @@ class Opinion(NamedTuple):
         padded = np.pad(values, [(0, 0), (1, 1)], constant_values=np.nan)
         on_atom = (values == padded[:, 2:]) | (values == padded[:, :-2])
         free = ~(on_atom | (values < 0.5) & bounds.counts)
-        share = (1 - self.weight) * free * free.mean(axis=1, keepdims=True) ** ATOM
+        share = (1 - self.weight) * free * free.mean(axis=1, keepdims=True)
         average = np.sort(values + share * (self.quantiles - replaced))
         bounds = bounds._replace(lower=np.float64(bounds.lower), upper=np.float64(bounds.upper))
         joined = QuantileFunction(average, bounds).following(own)

@@ -25,7 +25,7 @@ from probfc.distributions import Blend, Distribution, Support
 from probfc.distributions.quantile_function import QuantileFunction
 from probfc.forecasters.structural.hurdle import Hurdle, RandomSales
 
-POWERS, DISCOUNTS = np.linspace(0, 1, 3), 1 - 0.2 / 2.5 ** np.arange(4)
+POWERS, DISCOUNTS = np.linspace(0, 1, 3), 1 - 0.1 / 2 ** np.arange(4)
 PROFILE_PENALTY = 6.0  # in log odds: fitted to a few sales, a profile is mostly noise
 PRIOR_SALES = 0.3  # seen before any data, so that a run of zeros never rules a sale out
 PRIOR_DISPERSION = 0.35  # beyond Poisson's, as a share of the average sale
