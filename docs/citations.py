@@ -8,7 +8,8 @@ NAME = r"[A-Z][^\W\d_]*(?:['-][A-Z][^\W\d_]*)?"
 INITIALS = r"(?:,(?: \w\.(?:-\w\.)?)+)?"
 # "Xu and Xie (2021)", "(Gardner et al., 2018)" or "Koenker, R. and Bassett, G. (1978)"
 CITATION = re.compile(
-    rf"({NAME}){INITIALS}(?:(?:,| and) (?:van der |Pineda |(?:\w\. )+)?{NAME}{INITIALS})*(?: et al\.| and others|'s)?"
+    rf"({NAME}){INITIALS}(?:(?:,| and) (?:van der |Pineda |(?:\w\. )+)?{NAME}{INITIALS})*"
+    r"(?: et al\.| and others|'s)?"
     r"(?: \((\d{4})\)|, (\d{4})(?=[);]))"
 )
 BIBLIOGRAPHY = (Path(__file__).parent / "references.bib").read_text(encoding="utf-8")

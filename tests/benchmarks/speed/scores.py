@@ -93,6 +93,11 @@ def other_closed_forms(y, mu, sigma):
         ),
         ("exceedance", lambda: decisions.exceedance(d, 1), lambda: stats.norm.sf(1, mu, sigma)),
         (
+            "p_value",
+            lambda: decisions.p_value(y, d),
+            lambda: 2 * stats.norm.sf(abs(y - mu), 0, sigma),
+        ),
+        (
             "alarm",
             lambda: 1 * decisions.alarm(y, d),
             lambda: 1 * (abs(stats.norm.cdf(y, mu, sigma) - 0.5) > 0.45),

@@ -157,7 +157,7 @@ class Forecasts(Results[Forecast]):
             if keys:
                 named = ", ".join(map(repr, keys[:5])) + ", ..." * (len(keys) > 5)
                 lines.append(f"{len(keys):,} {what}: {named}")
-        if self._behind:
+        if self._behind and len({each._future.ticks[0] for each in self.values()}) > 1:
             lines.append(
                 "Steps count from each one's own last row. Give horizon= as times to line them up, "
                 "or use fill=0 if an absent row is a zero."

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, overload
+
+import numpy as np
 
 from probfc.distributions import Paths, Samples
 from probfc.forecasters.panel.runner import Results
@@ -73,7 +75,11 @@ class JointPaths(Results[Paths]):
                 results[name] = sum((self[key] for key in keys[1:]), self[keys[0]])
         return replace(self, results=results, failures=failures, id=None)
 
-    def sum(self, by: str | None = None) -> Results[Samples]:
+    @overload
+    def sum(self, by: None = None) -> Results[Samples]: ...
+    @overload
+    def sum(self, by: str) -> Self: ...
+    def sum(self, by: str | None = None) -> Results[Samples] | Self:
         """Each series' total over the horizon, or in each period.
 
         Parameters
@@ -91,8 +97,9 @@ class JointPaths(Results[Paths]):
         >>> JointPaths({"a": Paths([[1, 2], [3, 5]])}, {}).sum()["a"].draws
         array([4., 7.])
         """
-        totals = {key: paths.sum(by) for key, paths in self.items()}
+        totals: dict[Key, Any] = {key: paths.sum(by) for key, paths in self.items()}
         return Results(totals, self.failures) if by is None else replace(self, results=totals)
 
     def _framed(self) -> dict[Key, Forecast]:
-        return {key: Forecast(each, each._future) for key, each in self._some().items()}
+        paths = self._some()
+        return {k: Forecast(p, p._future or np.arange(p.shape[0])) for k, p in paths.items()}
