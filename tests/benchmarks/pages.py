@@ -17,8 +17,8 @@ PAGES = {"speed": "performance", "accuracy": "accuracy"}
 # How each area's headline rows begin. They are chosen by their job, and never by their result.
 HEADLINES = {
     "speed": {
-        "automatic": r"pf\.forecast and its deciles \|.*(met|MISSED) \|",
-        "panels": r"(StructuralGP on a panel|pf\.forecast, pooled) \|.*(met|MISSED) \|",
+        "automatic": r"(pf\.forecast|StructuralGP on a panel,) and its deciles \|.*(met|MISSED) \|",
+        "panels": r"pf\.forecast, pooled \|.*(met|MISSED) \|",
         "pretrained": r"[^|]*Pretrained.*(met|MISSED) \|",
         "exact_gp": r"whole fit, RBF \+ periodic, irregular times",
         "kalman": r"whole fit(, Matérn-3/2, irregular times \| n = 3,000| of trend.* n = 10,000) ",
