@@ -31,7 +31,9 @@ def main() -> None:
         "be near 90%; of two intervals that cover, the narrower is the better."
     )
 
-    draw(sea, forecast, fitted.components(sea.time[-240:]))
+    parts = fitted.components(sea.time[-240:])
+    del parts["network"]  # it moves only the future
+    draw(sea, forecast, parts)
     print("\nSaved forecast.png")
 
 
