@@ -11,11 +11,11 @@ from probfc._run import one_blas_thread, with_progress
 from probfc.ensemble.mlp import MLP
 from probfc.forecasters.pretrained.head import count_outputs
 from probfc.forecasters.pretrained.inputs import Features, cases_of
-from probfc.forecasters.pretrained.network import Network
+from probfc.forecasters.pretrained.network import PriorFittedNetwork
 from probfc.forecasters.pretrained.prior import STEPS, simulate
 from probfc.forecasters.pretrained.training import descend, scaled_outcomes, teachable
 
-SERIES, TRAINING_STEPS, RATE = 220_000, 44_000, 2e-3
+SERIES, TRAINING_STEPS, RATE = 220_000, 100_000, 2e-3
 HIDDEN = (144, 144, 144)
 TOGETHER = 20  # series of one frequency and length, which the smoothers take in one call
 LEADS = 2  # at each origin
@@ -54,7 +54,9 @@ def origins_and_leads(
 
 
 @one_blas_thread()
-def pretrain(series: int = SERIES, steps: int = TRAINING_STEPS, seed: int = 0) -> Network:
+def pretrain(
+    series: int = SERIES, steps: int = TRAINING_STEPS, seed: int = 0
+) -> PriorFittedNetwork:
     """A network trained for `steps` batches on that many simulated series."""
     rng, count = np.random.default_rng(seed), -(-series // TOGETHER)
     draws = with_progress(range(count), "simulate", total=count)
@@ -65,7 +67,7 @@ def pretrain(series: int = SERIES, steps: int = TRAINING_STEPS, seed: int = 0) -
     mlp = MLP.random(1, sizes, "relu", rng)
     losses = descend(mlp, cases, np.concatenate(outcomes), steps, RATE, rng)
     deque(with_progress(losses, "train", total=steps), maxlen=0)
-    return Network(mlp)
+    return PriorFittedNetwork(mlp)
 
 
 def main() -> None:

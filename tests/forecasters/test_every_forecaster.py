@@ -134,10 +134,9 @@ def test_constant_data(model, constant):
     assert_allclose(result, constant, atol=0.01)
 
 
-@every_model
-def test_one_point_is_too_short(model):
-    if isinstance(model, pf.External):
-        pytest.skip("that is for the function to say")
+@pytest.mark.parametrize("name", [k for k in MODELS if not isinstance(MODELS[k], pf.External)])
+def test_one_point_is_too_short(name):
+    model = MODELS[name]  # for `External`, that is for the function to say
     for y in ([1.5], pd.Series([1.5], MONTHS[:1])):
         with pytest.raises(ValueError, match=r"has 1 .*at least \d|too short"):
             model.fit(y)

@@ -22,7 +22,11 @@ def test_the_total_has_the_spread_that_the_shared_shocks_give(model, shared):
     values = 50 + shared * rng.normal(size=100) + rng.normal(size=(12, 100))
     paths = pf.forecast(dict(enumerate(values)), 3, model=model).paths(2000, rng=0)
     total = sum(each.draws for each in paths.values())
-    assert_allclose(total.std(axis=1), np.sqrt(12 + (12 * shared) ** 2), rtol=0.25)
+    one = np.mean([each.draws.std(axis=1) for each in paths.values()], axis=0)
+    assert_allclose(one, np.hypot(1, shared), rtol=0.35)
+    assert_allclose(
+        total.std(axis=1) / one, np.hypot(12**0.5, 12 * shared) / np.hypot(1, shared), 0.15
+    )
 
 
 def test_series_are_matched_by_date_and_not_by_row():

@@ -50,3 +50,9 @@ def test_the_cdf_brackets_the_level_of_each_quantile(seed, counts, lower, tau):
     x = d.quantile(tau)
     assert d.cdf(x - 1e-9) - 1e-6 <= tau <= d.cdf(x + 1e-9) + 1e-6
     assert_array_equal(d.bounds.excludes(d.sample(50, seed)), False)
+
+
+def test_a_table_invents_no_sales_for_a_slow_seller():
+    rates = np.array([0.003, 0.015, 0.04, 0.08, 0.3])
+    table = QuantileFunction.of(pf.Parametric(stats.poisson(rates)), unrounded=True)
+    np.testing.assert_allclose(1 - table.cdf(0), -np.expm1(-rates), rtol=0.1)

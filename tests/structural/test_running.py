@@ -95,3 +95,10 @@ def test_a_holiday_that_moves_and_is_always_shut_is_forecast_as_zero():
     np.testing.assert_allclose(fitted.forecast(8).median, rate[-8:], atol=15)
     total = sum(part.mean for part in fitted.components(8).values())
     np.testing.assert_allclose(total, fitted.forecast(8).median, atol=0.51)
+
+
+def test_dry_spells_are_data_where_the_series_often_dries_up():
+    rng = np.random.default_rng(0)
+    lengths = rng.geometric(1 / np.tile([30, 5], 150))
+    rain = np.repeat(np.tile([0, 1], 150), lengths) * rng.exponential(size=lengths.sum())
+    assert find_stoppages(rain).skipped.mean() < 0.1

@@ -63,9 +63,7 @@ class QuantileFunction(Distribution):
         else:
             values = d._quantile(LEVELS)
             if unrounded and d._counts:
-                below, at = (np.moveaxis(p, 0, -1) for p in d._jump(np.moveaxis(values, -1, 0)))
-                share = (LEVELS - below) / (at - below + 1e-300)  # of the way up the count's jump
-                values = values + share.clip(0.01, 0.99) - 0.5
+                values = _unrounded(d, values)
         return cls(values, bounds_of([d]))
 
     def following(self, template: Distribution) -> "QuantileFunction":
@@ -125,6 +123,17 @@ class QuantileFunction(Distribution):
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:
         return self.bounds.nearest(self.at_score(rng.standard_normal((*self.shape, n))))
+
+
+def _unrounded(d: Distribution, counts: Array) -> Array:
+    """Each of the `counts` at `LEVELS`, moved by up to ½ to show where in its jump it lies."""
+    below, at = (np.moveaxis(p, 0, -1) for p in d._jump(np.moveaxis(counts, -1, 0)))
+    spread = counts + ((LEVELS - below) / (at - below + 1e-300)).clip(0.01, 0.99) - 0.5
+    # A line from the flat top of a slow seller's zero would reach ½ too soon, and invent sales.
+    # So the zero and the one share a line in z, which passes ½ just where the zero ends.
+    end, next_end = (ndtri(d.cdf(k).clip(1e-9, 1 - 1e-9))[..., None] for k in (0, 1))
+    line = 0.5 - (end - SCORES) / (next_end - end + 1e-9)
+    return np.where(counts <= 1, np.minimum(spread, line.clip(0.51 * counts)), spread)
 
 
 def interpolate(z: Array, scores: Array, values: Array) -> Array:

@@ -118,7 +118,9 @@ def mix_in(forecast: Distribution, chance: Array, value: Array) -> Distribution:
     return Blend([stopped, forecast], np.stack([chance, 1 - chance], axis=-1))
 
 
-def chance_of_stoppage(repeats: Array | int, elsewhere: Array | float, among: Array | float) -> Array:
+def chance_of_stoppage(
+    repeats: Array | int, elsewhere: Array | float, among: Array | float
+) -> Array:
     """The posterior for runs with so many repeats, if `elsewhere` of `among` other rows repeat."""
     a, b = REPEATS + elsewhere, 1 + among - elsewhere
     return STOPPAGE / (STOPPAGE + np.exp(betaln(a + repeats, b) - betaln(a, b)))
@@ -133,10 +135,24 @@ def _runs(values: Array) -> tuple[Array, Array]:
 def _stopped_runs(y: Array) -> tuple[Array, Array]:
     """The first and last position of each run that is a stoppage."""
     first, length = _runs(y)
-    first, length = first[length > 2], length[length > 2]
-    if not len(first):
-        return first, first
+    # Any value may be held, as other values are. A zero has to be reached first.
+    held = y[first] != 0
+    rows_alike, runs_alike = (np.bincount(held, each)[1 * held] for each in (length, None))
+    first, length, held, rows_alike, runs_alike = (
+        each[length > 2] for each in (first, length, held, rows_alike, runs_alike)
+    )
     last = first + length - 1
+    nearby, among = _repeats_nearby(y, first, last)
+    # Where the value is an ordinary one, as a dry hour is, the other runs show how long it lasts.
+    ordinary, other_rows = nearby / np.maximum(among, 1), rows_alike - length
+    anywhere = nearby + ordinary * (other_rows - (runs_alike - 1)), among + ordinary * other_rows
+    chances = (chance_of_stoppage(length - held, *each) for each in ((nearby, among), anywhere))
+    stopped = np.minimum(*chances) > 0.5
+    return first[stopped], last[stopped]
+
+
+def _repeats_nearby(y: Array, first: Array, last: Array) -> tuple[Array, Array]:
+    """How many of the rows around each run are like its own, and how many rows there are."""
     # The rows that touch a run differ from it by definition, so they are no evidence.
     away = np.arange(2, NEIGHBOURS + 2)
     rows = np.hstack([first[:, None] - away, last[:, None] + away])
@@ -144,12 +160,8 @@ def _stopped_runs(y: Array) -> tuple[Array, Array]:
     distance = np.abs(near - y[first, None])
     # A count that is near the run's value might easily have been that value.
     alike = np.exp(-distance) if not (y % 1).any() else distance == 0
-    # Any value may be held, as other values are. A zero has to be reached first.
-    held = y[first] != 0
-    ties = held[:, None] & (near == y.take(np.maximum(rows, 1) - 1, mode="clip"))
-    elsewhere = np.sum(np.maximum(alike, ties) * exists, axis=1)
-    stopped = chance_of_stoppage(length - held, elsewhere, exists.sum(axis=1)) > 0.5
-    return first[stopped], last[stopped]
+    ties = (y[first, None] != 0) & (near == y.take(np.maximum(rows, 1) - 1, mode="clip"))
+    return np.sum(np.maximum(alike, ties) * exists, axis=1), exists.sum(axis=1)
 
 
 def _shut_phases(zero: Array, t: Array, period: int) -> tuple[Array, Array]:

@@ -55,8 +55,9 @@ def find_period(values: Array, calendar: tuple[float, ...] = ()) -> tuple[float,
     y = np.interp(np.arange(seen[0], seen[-1] + 1), seen, values[seen] - values[seen[0]])
     y /= np.abs(y).max() or 1.0
     for period in calendar:
-        if period % 1 == 0 and 2 * period <= len(y):
-            phase = np.arange(len(y)) % int(period)
+        # The averages of a few years would also take most of a shorter cycle away.
+        if (FEWEST_CYCLES - 1 if period % 1 else 2) * period <= len(y):
+            phase = (np.arange(len(y)) % period).astype(int)
             y -= (np.bincount(phase, y) / np.bincount(phase))[phase]
     # Beside the calendar's seasons, a cycle has to be strong and to be going on still.
     least = STRONG if calendar else 0.0

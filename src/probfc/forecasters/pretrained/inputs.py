@@ -132,7 +132,7 @@ def _centre_and_scale(y: Array, counts: Array, period: int, at: Cuts) -> tuple[A
     )
     scale += zeros * np.fmax(sale, 0) / 2
     # A few equal values are no proof of a constant, and least of all among counts.
-    scale += np.abs(centre) * (1e-6 + 0.05 * 0.4**n)
+    scale += np.abs(centre) * (1e-10 + 0.05 * 0.4**n)
     scale += counts * (0.1 + np.sqrt(np.abs(centre)) / (n + 1))
     return centre, np.where(scale > 0, scale, np.finfo(float).tiny)
 

@@ -12,7 +12,7 @@ from probfc._checks import Array
 from probfc.distributions import Distribution, Support
 from probfc.distributions.quantile_function import QuantileFunction
 from probfc.forecasters.base import Fitted, Forecaster, require_observed
-from probfc.forecasters.pretrained.network import Network, answers, load, shipped
+from probfc.forecasters.pretrained.network import PriorFittedNetwork, answers, load, shipped
 from probfc.forecasters.pretrained.paths import OwnErrors
 from probfc.forecasters.pretrained.questions import Question
 from probfc.forecasters.running import Stoppages, find_stoppages, with_stoppages
@@ -48,7 +48,7 @@ class Pretrained(Forecaster["FittedPretrained"]):
 
     support: SupportLike = None
     weights: str | PathLike[str] | None = None
-    _network: Network = field(init=False, repr=False, compare=False)
+    _network: PriorFittedNetwork = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         stated_support(self.support)

@@ -22,7 +22,7 @@ FLOATS_A_CASE = 1500
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class PriorFittedNetwork:
     """An MLP that turns the smoothers' inputs into quantiles."""
 
     mlp: MLP
@@ -60,18 +60,18 @@ class Network:
         return (shipped, ()) if self is shipped() else (type(self), tuple(vars(self).values()))
 
 
-def answers(networks: Sequence[Network], questions: Sequence[Question]) -> list[Array]:
+def answers(networks: Sequence[PriorFittedNetwork], questions: Sequence[Question]) -> list[Array]:
     """Each network's answer to its own question, in one call for each distinct network."""
     return in_groups(networks, lambda alike, asked: alike[0].answer(asked), networks, questions)
 
 
 @cache
-def shipped() -> Network:
+def shipped() -> PriorFittedNetwork:
     """The network that comes with the library."""
     return load(SHIPPED)
 
 
-def load(file: Path) -> Network:
+def load(file: Path) -> PriorFittedNetwork:
     """The network in a file, or a refusal that says why it does not fit this code."""
     again = "; make one with python -m probfc.pretrain FILE"
     try:
@@ -87,7 +87,7 @@ def load(file: Path) -> Network:
         raise ValueError(f"weights {file} was trained on other smoothers than this code's{again}")
     if theta.shape != (1, count_weights(sizes)) or not np.isfinite(theta).all():
         raise ValueError(f"weights {file} lacks finite weights for the layers {sizes}{again}")
-    return Network(MLP(theta.astype(float), sizes, "relu"))
+    return PriorFittedNetwork(MLP(theta.astype(float), sizes, "relu"))
 
 
 def _probe() -> Features:

@@ -17,7 +17,7 @@ from scipy.special import softmax
 
 from probfc._checks import Array
 from probfc.distributions.quantile_function import QuantileFunction, normal_scores
-from probfc.forecasters.pretrained.network import Network
+from probfc.forecasters.pretrained.network import PriorFittedNetwork
 from probfc.forecasters.pretrained.questions import Question
 from probfc.series import Series
 
@@ -34,7 +34,7 @@ class OwnErrors:
     """The sampler of a forecast. It reads the past errors only when paths are asked for."""
 
     marginals: QuantileFunction
-    network: Network
+    network: PriorFittedNetwork
     series: Series
 
     def __call__(self, n: int, rng: np.random.Generator) -> Array:

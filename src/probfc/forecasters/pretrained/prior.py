@@ -24,19 +24,20 @@ class Step(NamedTuple):
     horizon: int  # how far ahead people usually forecast
     lengths: tuple[int, int]  # of the history
     pace: float  # the steps in which a trend moves by its size in `KINDS`
+    memory: float  # about how many steps a swing lasts
 
 
 STEPS = {
-    "years, or no calendar": Step(0.13, (0, 0), (0, 0), 10, (8, 400), 1),
-    "quarters": Step(0.08, (4, 0), (0.7, 0), 8, (12, 160), 3),
-    "months": Step(0.20, (12, 0), (0.7, 0), 18, (14, 600), 10),
-    "weeks": Step(0.15, (52, 0), (0.55, 0), 18, (30, 900), 50),
-    "days": Step(0.22, (7, 364), (0.7, 0.45), 45, (14, 1900), 50),
-    "business days": Step(0.03, (5, 260), (0.35, 0.3), 25, (40, 1400), 30),
-    "hours": Step(0.14, (24, 168), (0.92, 0.6), 96, (60, 1900), 200),
-    "half hours": Step(0.015, (48, 336), (0.92, 0.6), 96, (150, 2400), 400),
-    "five minutes": Step(0.015, (288, 2016), (0.8, 0.5), 288, (400, 6500), 1000),
-    "a cycle of its own": Step(0.02, (10, 0), (0.9, 0), 20, (20, 400), 15),
+    "years, or no calendar": Step(0.13, (0, 0), (0, 0), 10, (8, 500), 1, 2),
+    "quarters": Step(0.08, (4, 0), (0.7, 0), 8, (12, 160), 3, 4),
+    "months": Step(0.19, (12, 0), (0.7, 0), 18, (14, 600), 10, 11),
+    "weeks": Step(0.14, (52, 0), (0.55, 0), 18, (30, 900), 50, 25),
+    "days": Step(0.22, (7, 364), (0.7, 0.45), 45, (14, 1900), 50, 25),
+    "business days": Step(0.03, (5, 260), (0.35, 0.3), 25, (40, 1400), 30, 25),
+    "hours": Step(0.15, (24, 168), (0.9, 0.55), 96, (80, 1900), 150, 50),
+    "half hours": Step(0.02, (48, 336), (0.9, 0.55), 96, (150, 2400), 300, 80),
+    "five minutes": Step(0.02, (288, 2016), (0.8, 0.5), 288, (400, 6500), 800, 150),
+    "a cycle of its own": Step(0.02, (10, 0), (0.9, 0), 20, (20, 400), 15, 16),
 }
 
 # The share of series that have each trait, and the range that holds nine in ten of its sizes.
@@ -48,7 +49,7 @@ KINDS = {
     "autoregression": (0.58, 0.15, 3.5),
     "cycle": (0.22, 0.15, 3),
     "floods": (0.06, 0.5, 8),
-    "no trend": (0.2, 0.002, 0.3),  # multiplies the six above
+    "no trend": (0.22, 0.001, 0.3),  # multiplies the six above
     "steady growth": (0.08, 1, 15),  # a drift that outweighs them
     "season": (1, 0.35, 7),
     "strong daily season": (1, 0.7, 14),  # multiplies a season of a day
@@ -59,8 +60,9 @@ KINDS = {
     "noise by phase": (0.3, 0.1, 0.6),
     "rebound": (0.15, 0.2, 0.8),
     # The scale: one of these, or else z itself.
-    "logarithmic": (0.4, 0.06, 1.1),  # the spread of log y
-    "counts": (0.29, 0.1, 200),  # their mean
+    "logarithmic": (0.39, 0.06, 1.1),  # the spread of log y
+    "counts": (0.25, 0.2, 200),  # their mean
+    "rare counts": (0.05, 0.008, 0.4),
     "floored": (0.05, 0.2, 3),  # the median's height above the floor
     "saturating": (0.04, 0.7, 4),  # the spread of logit y
     # How it is counted.
@@ -87,18 +89,15 @@ EVENTS = {
     "lockdown": (0.05, 4, 25),
     # And these spoil the record.
     "outages": (0.12, 1, 10),  # their length
-    "late launch": (0.025, 0.05, 0.8),  # the share of the history
+    "late launch": (0.012, 0.05, 0.8),  # the share of the history
     "withdrawn": (0.015, 0.02, 0.5),
     "sticky": (0.02, 0.03, 0.5),  # the share of steps with a change
     "gross errors": (0.06, 15, 500),  # in spreads of y
 }
-YEARS = {
-    52: 52.02,
-    260: 260.9,
-    364: 365.25,
-}  # the periods that the forecaster is told, and the true
+# The periods that the forecaster is told, and the true ones.
+YEARS = {52: 52.02, 260: 260.9, 364: 365.25}
 GROWN = 2.5  # how much more of its scale a steadily growing series covers
-SCALES = ("logarithmic", "counts", "floored", "saturating")
+SCALES = ("logarithmic", "counts", "rare counts", "floored", "saturating")
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,8 +167,7 @@ def innovations(draw: Draw) -> Array:
 
 def trend(draw: Draw, shocks: Array) -> Array:
     """What moves the level: for good, for a while, or to and fro."""
-    rng, pace = draw.rng, draw.step.pace
-    memory = min(pace, 24) + 1
+    rng, pace, memory = draw.rng, draw.step.pace, draw.step.memory
     z = draw.maybe("random walk") * shocks[0].cumsum() / np.sqrt(pace)
     z += draw.maybe("drift") * rng.normal(0.7) * np.arange(draw.n) / pace
     if size := draw.maybe("local linear trend"):  # its slope is damped
@@ -273,9 +271,9 @@ def on_a_scale(draw: Draw, z: Array) -> tuple[Array, bool]:
     match (*SCALES, "real")[shares.searchsorted(draw.rng.random())]:
         case "logarithmic":
             return np.exp(np.clip(z * min(draw.size("logarithmic"), 2), -8, 8)), False
-        case "counts":
+        case "counts" | "rare counts" as kind:
             spread = min(1.2 * draw.size("logarithmic"), 1.5)
-            return draw.size("counts") * np.exp(np.clip(z * spread, -6, 5)), True
+            return draw.size(kind) * np.exp(np.clip(z * spread, -6, 5)), True
         case "floored":
             return np.maximum(z + draw.size("floored") - 0.5, 0) ** draw.rng.choice([1, 2]), False
         case "saturating":

@@ -1,24 +1,31 @@
 """Another forecaster and the network together: their quantiles, averaged by their record.
 
 Both forecast the series' recent past from a dozen origins. With r the mean log ratio of the
-network's pinball loss to the forecaster's,
+network's pinball loss to the forecaster's, shrunk towards 0 where the record is short,
 
     quantile = w · the forecaster's + (1 − w) · the network's,    w = 1 / (1 + exp(−6 r))
 
-The network sees the series less the effects that the forecaster knows of, which are then put back.
+If the average of the two has missed too often, it is widened. The network sees the series less the
+effects that the forecaster knows of, which are then put back.
 """
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 from probfc._checks import Array
 from probfc.distributions import Distribution, Support
-from probfc.distributions.quantile_function import LEVELS, PathsLike, QuantileFunction
+from probfc.distributions.quantile_function import (
+    LEVELS,
+    SCORES,
+    PathsLike,
+    QuantileFunction,
+    interpolate,
+)
 from probfc.forecasters.hindsight import origins_of
-from probfc.forecasters.pretrained.network import Network
+from probfc.forecasters.pretrained.network import PriorFittedNetwork
 from probfc.forecasters.pretrained.questions import Question
 from probfc.series import Exog, Series, as_series
 
@@ -26,9 +33,11 @@ if TYPE_CHECKING:
     from probfc.forecasters.structural import FittedStructuralGP
 
 SHARPNESS = 6
+DOUBT = 6  # a record of so many independent forecasts counts by half
+FEW = 3  # on a handful of values the network has no record, and takes any rise for a trend
 LEADS = 6  # that are scored at each origin
 DECILES = slice(6, -6, 2)  # of a table's levels
-SLACK = 0.05  # of the mean loss, added to each origin's, so that one lucky origin decides nothing
+SLACK = 0.1  # of the better mean loss, added to each origin's, so that no lucky one decides
 
 
 class Opinion(NamedTuple):
@@ -36,6 +45,7 @@ class Opinion(NamedTuple):
 
     quantiles: Array  # (steps, LEVELS), with the known effects put back
     log_ratio: float | Array  # one for all steps, or a column with one for each
+    stretch: float = 1.0  # by which the average has been too narrow
 
     @property
     def weight(self) -> float | Array:
@@ -59,6 +69,7 @@ class Opinion(NamedTuple):
         free = ~(on_atom | (values < 0.5) & bounds.counts)
         share = (1 - self.weight) * free * free.mean(axis=1, keepdims=True)
         average = np.sort(values + share * (self.quantiles - replaced))
+        average = interpolate(self.stretch * SCORES, SCORES, average)
         bounds = bounds._replace(lower=np.float64(bounds.lower), upper=np.float64(bounds.upper))
         joined = QuantileFunction(average, bounds).following(own)
         joined.sampler = WithCovariance(joined.marginals(), own)
@@ -76,7 +87,7 @@ class WithCovariance(PathsLike):
 
 
 def second_opinions(
-    network: Network,
+    network: PriorFittedNetwork,
     fits: Sequence["FittedStructuralGP"],
     futures: Sequence[Series | None],
     exogs: Sequence[Exog | None],
@@ -86,7 +97,10 @@ def second_opinions(
 
     The network is shown the `tables` of regressors, if they are not the `exogs` that the fits take.
     """
-    known = [fit._known_effects(*rest, whole=False) for fit, *rest in zip(fits, futures, exogs)]
+    known = [
+        fit._known_effects(future, exog, whole=False)
+        for fit, future, exog in zip(fits, futures, exogs)
+    ]
     questions, records = [], []
     for i, (fit, future) in enumerate(zip(fits, futures)):
         series = as_series(fit.history.with_values(known[i].values), known[i].periods or 1)
@@ -106,10 +120,12 @@ def second_opinions(
         (ends, horizon, count), question = records[i], questions[i]
         past, ahead = np.split(known[i].restore(answer, question.targets), [len(ends)])
         rows = question.targets[: len(ends)]
-        outcomes = np.where(np.isnan(known[i].values), np.nan, fits[i].history.values)[rows]
+        outcomes = np.where(np.isnan(known[i].values), np.nan, fits[i].history.values)
         own = quantiles_at(fits[i]._backtest(ends, horizon), rows - ends[:, None])
-        r = log_ratio(*(losses(each, outcomes, known[i].support) for each in (past, own)))
-        opinions.append(Opinion(ahead.reshape(-1, len(LEVELS))[:count], r))
+        independent = 1 + (ends[-1] - ends[0]) / horizon  # forecasts that overlap say the same
+        r, stretch = judged(past, own, outcomes[rows], known[i].support, independent)
+        r += (FEW / np.sum(~np.isnan(outcomes))) ** 2
+        opinions.append(Opinion(ahead.reshape(-1, len(LEVELS))[:count], r, stretch))
     return opinions
 
 
@@ -131,7 +147,17 @@ def losses(quantiles: Array, outcomes: Array, bounds: Support) -> Array:
     return np.nansum(miss * (LEVELS[DECILES] - (miss < 0)), axis=(1, 2))
 
 
-def log_ratio(network: Array, own: Array) -> float:
-    """The mean log ratio of two forecasters' losses, over the origins."""
-    slack = SLACK * np.mean(network + own) or 1.0
-    return float(np.mean(np.log((network + slack) / (own + slack))))
+def judged(
+    network: Array, own: Array, outcomes: Array, bounds: Support, independent: float
+) -> tuple[float, float]:
+    """The log ratio of their losses, and the stretch that their average needed to cover 80%."""
+    trust = independent / (independent + DOUBT)
+    theirs, ours = (losses(each, outcomes, bounds) for each in (network, own))
+    slack = SLACK * min(theirs.mean(), ours.mean()) + 1e-9 * np.mean(theirs + ours) or 1.0
+    log_ratio = np.mean(np.log((theirs + slack) / (ours + slack)))
+
+    deciles = bounds.nearest((network + own)[..., DECILES] / 2)
+    missed = (outcomes < deciles[..., 0]) | (outcomes > deciles[..., -1])
+    # The forecaster was fitted to these very outcomes, so too few misses are no reason to narrow.
+    excess = max(missed.sum() / max(np.sum(~np.isnan(outcomes)), 1) - 0.2, 0)
+    return float(trust * log_ratio), float(ndtri(0.9) / ndtri(0.9 - trust**2 * excess / 2))

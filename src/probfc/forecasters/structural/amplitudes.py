@@ -1,9 +1,10 @@
 """The most probable amplitudes of K = σ² Σ aⱼ² Kⱼ, by Newton's method in θⱼ = log aⱼ.
 
-Each θⱼ has a prior, which decides where the series is short. With σ² at its best value,
-α = K⁻¹ z and uⱼ = aⱼ² Kⱼ α, the log likelihood has the gradient and curvature
+The prior decides where the series is short. It is hierarchical: θ = centre + A u, with one u for
+each kernel and one for each season, whose kernels can so fade together. With σ² at its best value,
+α = K⁻¹ z and vⱼ = aⱼ² Kⱼ α, the log likelihood has the gradient and curvature
 
-    gⱼ = αᵀ uⱼ − aⱼ² tr(K⁻¹ Kⱼ),    Hᵢⱼ = 2 uᵢᵀ K⁻¹ uⱼ.
+    gⱼ = αᵀ vⱼ − aⱼ² tr(K⁻¹ Kⱼ),    Hᵢⱼ = 2 vᵢᵀ K⁻¹ vⱼ.
 
 H is the "average information" of Gilmour, Thompson and Cullis (1995): it needs no product of two
 matrices, and is never indefinite.
@@ -23,14 +24,16 @@ from probfc._linalg import (
     solve_lower,
 )
 from probfc.forecasters.structural.blocks import balanced, whiten
-from probfc.forecasters.structural.kernels import Kernels, of_changes
+from probfc.forecasters.structural.kernels import BRIEF, Kernels, of_changes, season_name
+from probfc.kernels import DampedTrend
 
 PRIOR_SCALE, DEGREES = (
-    1.3,
-    2,
-)  # of each θ's Student-t prior, whose tails let a kernel vanish or rule
-REACH = 7.0  # how far θ may go from the prior's centre; further on, K is singular in floats
-ENOUGH = 0.15  # a step that promises less log probability than this is the last
+    0.9,
+    3,
+)  # of each u's Student-t prior, whose tails let a kernel vanish or rule
+NOISE, SEASON = 2.0, 1.5  # their u count for more, since series differ most in these
+REACH = 7.0  # how far u may go; further on, K is singular in floats
+ENOUGH = 3e-3  # a step that promises less log probability than this for each row is the last
 MOST_STEPS = 12
 WINDOWS, PATTERNS = 8, 2  # the most windows to learn from, and the most with different gaps
 
@@ -42,9 +45,15 @@ class Newton:
     """
 
     def __init__(self, kernels: Kernels, t: Array, size: int) -> None:
-        self.theta = self.centre = np.log(kernels.prior) / 2
+        self.centre, self.A = np.log(kernels.prior) / 2, hierarchy(kernels)
+        self.u = np.zeros(self.A.shape[1])
+        # A kernel that is too small to matter has no gradient, so a slope starts out large.
+        for j, part in enumerate(kernels.parts):
+            if kernels.brief and isinstance(part.kernel, DampedTrend):
+                self.u[j] = -np.log(BRIEF)
         size, span = min(size, len(t)), min(len(t), WINDOWS * size)
         count = -(-span // size)
+        self.enough = ENOUGH * size * min(size / 100, 1)  # few rows are quick, and need more care
         self.weight = span / (count * size)  # windows may overlap, but each row counts once
         by_gaps = defaultdict(list)
         for start in np.linspace(len(t) - size, len(t) - span, count).astype(int):
@@ -55,21 +64,32 @@ class Newton:
             times = t[rows[:, 0]]
             self.groups.append((kernels.variogram(-np.eye(len(self.centre)), times, times), rows))
 
+    @property
+    def theta(self) -> Array:
+        """The present θ."""
+        return self.centre + self.A @ self.u
+
     def maximize(self, z: Array) -> Array:
         """Step towards the peak for the values z, and return the variances a² there."""
         for _ in range(MOST_STEPS):
             each = [derivatives(stack, self.theta, z[rows]) for stack, rows in self.groups]
-            gradient, curvature = (self.weight * np.sum(parts, axis=0) for parts in zip(*each))
-            apart = self.theta - self.centre
-            precision = (DEGREES + 1) / (DEGREES * PRIOR_SCALE**2 + apart**2)
-            gradient -= precision * apart
-            # Adding |g| to the diagonal keeps steps near 1 or below while the peak is far away.
-            step = np.linalg.solve(curvature + np.diag(precision + np.abs(gradient)), gradient)
-            before = self.theta
-            self.theta = np.clip(before + step, self.centre - REACH, self.centre + REACH)
-            if gradient @ (self.theta - before) / 2 < ENOUGH:
+            g, H = (self.weight * np.sum(parts, axis=0) for parts in zip(*each))
+            precision = (DEGREES + 1) / (DEGREES * PRIOR_SCALE**2 + self.u**2)
+            g, H = g @ self.A - precision * self.u, self.A.T @ H @ self.A
+            # Adding |g| / 2 to the diagonal keeps steps near 2 or below while the peak is far away.
+            step = np.linalg.solve(H + np.diag(precision + np.abs(g) / 2), g)
+            before, self.u = self.u, np.clip(self.u + step, -REACH, REACH)
+            if g @ (self.u - before) / 2 < self.enough:
                 break
         return np.exp(2 * self.theta)
+
+
+def hierarchy(kernels: Kernels) -> Array:
+    """A, with a column for each kernel, one for the noise, and one for each season."""
+    names = [*(part.component for part in kernels.parts), "noise"]
+    own = np.diag([NOISE if name == "noise" else 1.0 for name in names])
+    shared = [SEASON * np.equal(names, season_name(period)) for period in kernels.seasons]
+    return np.vstack([own, *shared]).T
 
 
 def derivatives(stack: Array, theta: Array, Z: Array) -> tuple[Array, Array]:
@@ -86,14 +106,12 @@ def derivatives(stack: Array, theta: Array, Z: Array) -> tuple[Array, Array]:
     e /= np.sqrt(column_dots(e, e) / (n - 1))  # the first row only tells the level
     alpha = balanced(solve_lower(L, e, transposed=True))
     inverse = balanced(balanced(cho_inverse(L)).T)
-    U, traces = (
-        product(stack.reshape(-1, n), alpha).reshape(-1, *Z.shape),
-        product(flat, inverse.ravel()),
-    )
-    U[-1], traces[-1] = alpha, inverse.trace()
-    U *= variances[:, None, None]
-    fits = np.einsum("nc,jnc->cj", alpha, U)
-    whitened = whiten(L, U.transpose(1, 2, 0).reshape(n, -1)).reshape(Z.size, -1)
+    V = product(stack.reshape(-1, n), alpha).reshape(-1, *Z.shape)
+    traces = product(flat, inverse.ravel())
+    V[-1], traces[-1] = alpha, inverse.trace()
+    V *= variances[:, None, None]
+    fits = np.einsum("nc,jnc->cj", alpha, V)
+    whitened = whiten(L, V.transpose(1, 2, 0).reshape(n, -1)).reshape(Z.size, -1)
     # A change that σ can undo has no curvature, which the second term takes away.
     curvature = 2 * (inner(whitened, whitened) - fits.T @ fits / (n - 1))
     return fits.sum(axis=0) - Z.shape[1] * variances * traces, curvature

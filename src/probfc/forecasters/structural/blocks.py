@@ -26,9 +26,8 @@ def factor(kernels: Kernels, variances: Array, t: Array) -> Array:
 
 @lru_cache(maxsize=1)
 def _latest_factor(kernels: Kernels, variances: bytes, t: bytes, dtype: str) -> Array:
-    return jittered_cholesky(
-        kernels.covariance(np.frombuffer(variances), np.frombuffer(t, dtype)).T
-    )
+    K = kernels.covariance(np.frombuffer(variances), np.frombuffer(t, dtype))
+    return jittered_cholesky(K.T)
 
 
 def whiten(L: Array, B: Array) -> Array:
@@ -75,9 +74,8 @@ class Blocks:
         gram = np.zeros((size, size))
         for block, L in zip(self.rows, self.factors):
             B = np.concatenate([each[block].T for each in columns], dtype=float)
-            varies = np.flatnonzero(
-                (B[:, :1] != B).any(axis=1)
-            )  # most events lie in one block alone
+            # Most interventions lie in one block alone.
+            varies = np.flatnonzero((B[:, :1] != B).any(axis=1))
             if len(varies):
                 X = whiten(L, B[varies].T) / std[block, None]
                 gram[varies[:, None], varies] += X.T @ X

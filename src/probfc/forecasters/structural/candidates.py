@@ -20,7 +20,7 @@ from probfc.forecasters.structural.terms import (
     Holidays,
     Interaction,
     Intervention,
-    Regressor,
+    RegressorTerm,
     Term,
     WorkingDay,
 )
@@ -31,6 +31,7 @@ Candidates = Iterator[tuple[Term, float]]
 OUTLIER, LEVEL_SHIFT, TEMPORARY_CHANGE, EVENT = -6.5, -7.0, -8.0, -6.0
 GIVEN, REFINEMENT = 1.0, -2.5
 SEASON = 3.0  # of a year or a week, once it has been seen twice
+RECURS = 1.3  # the occasions that make an event more than one-off
 SUSPECTS = 10  # how many of each sort are tested at a time
 HARMONICS, WEEKLY_HARMONICS = 15, 63  # a year by the fortnight; a week with nine to a day
 DAILY_HARMONICS = 4  # in an effect that differs with the time of day
@@ -51,13 +52,8 @@ def interventions(design: Design, rows: Rows, e: Array, alpha: Array, std: Array
         spans += [(row, row + 1), (row, n), (row, end), (min(start, row - 1), row)]
     spans = list(dict.fromkeys(spans))
     for first, end in spans:
-        odds = (
-            OUTLIER
-            if end == first + 1
-            else LEVEL_SHIFT
-            if end == n
-            else TEMPORARY_CHANGE - np.log(end - first) / 2
-        )
+        longer = LEVEL_SHIFT if end == n else TEMPORARY_CHANGE - np.log(max(end - first, 1)) / 2
+        odds = OUTLIER if end == first + 1 else longer
         # What reaches the present has not been seen to stop.
         yield Intervention(t[first], t[end - 1] if end < n else np.inf), odds
     for period in design.seasons if spans else ():
@@ -72,11 +68,14 @@ def _in_every_cycle(rows: Rows, period: float, spans: Array, alpha: Array) -> Ca
         kind = "month" if days > LONGEST_STEP else "date"
     label, (start, end) = rows.label(kind, period), spans.T
     first, last, length = label[start], label[end - 1], rows.t[end - 1] - rows.t[start] + 1
-    once = np.append(0, np.cumsum(alpha))
-    sums = np.append(0, np.cumsum(np.bincount(label, alpha)))
-    always = sums[last + 1] - sums[first] + sums[-1] * (last < first)
-    rivals = always**2 / max(len(label) / period, 2) > (once[end] - once[start]) ** 2 / 3
-    for j in np.flatnonzero(rivals & (length > 0) & (length <= period / 2)):
+
+    def in_every_cycle(weights: Array | None) -> Array:
+        sums = np.append(0, np.cumsum(np.bincount(label, weights)))
+        return sums[last + 1] - sums[first] + sums[-1] * (last < first)
+
+    once, times = np.append(0, np.cumsum(alpha)), in_every_cycle(None) / (end - start).clip(1)
+    rivals = in_every_cycle(alpha) ** 2 > times * (once[end] - once[start]) ** 2 / 3
+    for j in np.flatnonzero(rivals & (times > RECURS) & (length > 0) & (length <= period / 2)):
         yield Event(kind, first[j], last[j], period), EVENT - np.log(abs(last[j] - first[j]) + 1)
 
 
@@ -88,23 +87,19 @@ def events(rows: Rows, alpha: Array) -> Candidates:
         searched = 0 < days <= LONGEST_STEP and longest > (span > 1)
         if not searched or (rows.t[-1] - rows.t.min()) * days < cycle:
             continue
-        label, lengths = (
-            rows.label(kind).clip(-1) + 1,
-            np.arange(span, max(longest, span) + 1, span),
-        )
+        label = rows.label(kind).clip(-1) + 1
+        lengths = np.arange(span, max(longest, span) + 1, span)
         sums, counts = np.cumsum(np.bincount(label, alpha)), np.cumsum(np.bincount(label))
         ends = np.minimum(np.arange(len(sums))[:, None] + lengths, len(sums) - 1)
         times = (counts[ends] - counts[:, None]) * days / lengths
-        recurs = times > 1.3
+        recurs = times > RECURS
         size = recurs * np.abs(sums[ends] - sums[:, None]) / np.sqrt(np.maximum(times, 1))
         size *= recurs.sum(axis=0) / (size.sum(axis=0) * np.sqrt(np.pi / 2) + 1e-300)
         for first in _largest(size.max(axis=1), SUSPECTS):
             last = ends[first, size[first].argmax()] - 1
             # There are more long ranges than short ones to choose from.
-            yield (
-                Event(kind, first, last, cycle / days),
-                EVENT - 0.15 * rank - np.log(last - first + 1),
-            )
+            odds = EVENT - 0.15 * rank - np.log(last - first + 1)
+            yield Event(kind, first, last, cycle / days), odds
 
 
 def long_seasons(design: Design, rows: Rows) -> Candidates:
@@ -122,7 +117,7 @@ def regressors(rows: Rows) -> Candidates:
     """Each regressor's line and its bends."""
     x = rows.regressors()[rows.index]
     for j, name in enumerate(regressor_names(rows)):
-        for term in Regressor.of(name, j, x[:, j]):
+        for term in RegressorTerm.of(name, j, x[:, j]):
             yield term, GIVEN + REFINEMENT * bool(term.knots) - np.log(x.shape[1])
 
 
@@ -133,7 +128,7 @@ def regressor_names(rows: Rows) -> list[str]:
 
 def lags(design: Design, rows: Rows, given: dict[Term, float], alpha: Array) -> Candidates:
     """Each regressor at the two lags with the largest scores."""
-    lines = [term for term in given if isinstance(term, Regressor) and not term.knots]
+    lines = [term for term in given if isinstance(term, RegressorTerm) and not term.knots]
     if not lines:
         return
     x, alpha = rows.regressors(), np.bincount(rows.index, alpha, len(rows.series))
@@ -171,7 +166,7 @@ def refinements(
     # A flag or a holiday may change the shape of a day, and leave its total alone.
     flags = [term for term in given if term.is_flag and first > 7]
     for term in dict.fromkeys([*chosen, *flags]):
-        if isinstance(term, Regressor) and term in given:
+        if isinstance(term, RegressorTerm) and term in given:
             # A building takes hours to warm up, and the appeal of a campaign wears off.
             for memory in max(cycle / 6, 1), max(cycle, 4):
                 slowly = replace(term, memory=memory)
@@ -180,13 +175,13 @@ def refinements(
             causes.append(term if len(term.names) == 1 else Holidays())
         year = isinstance(term, Harmonics) and term.first <= 2 and term.cycle > 8 * first
         whole_days = isinstance(term, Event) and term.component == "events" and first > 7
-        if year or whole_days or isinstance(term, Regressor):
+        if year or whole_days or isinstance(term, RegressorTerm):
             causes.append(term)
     if not (causes and first and design.kernels.brief):
         return
     working_day = _working_day(design, rows)
     for cause in causes:
-        harmonics = 2 if isinstance(cause, Regressor) and cause.knots else DAILY_HARMONICS
+        harmonics = 2 if isinstance(cause, RegressorTerm) and cause.knots else DAILY_HARMONICS
         for factor in filter(None, [working_day, Harmonics(1, harmonics, first)]):
             yield Interaction(cause, factor), REFINEMENT
 

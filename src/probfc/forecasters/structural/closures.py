@@ -15,7 +15,7 @@ from probfc.forecasters.running import FEWEST, Stoppages, chance_of_stoppage, fi
 from probfc.forecasters.structural.calendar import MONTH
 from probfc.forecasters.structural.candidates import HOLIDAY_REACH, regressors
 from probfc.forecasters.structural.inputs import Rows
-from probfc.forecasters.structural.terms import Event, Holidays, Regressor, Term
+from probfc.forecasters.structural.terms import Event, Holidays, RegressorTerm, Term
 
 Sign = tuple[Term, bool]  # the rows at which a term's column is on, or those at which it is off
 
@@ -37,7 +37,7 @@ class Closures:
             return cls(stoppages.skipped, stoppages, {})
         # A flag comes first, since it also knows when a closure will end.
         flags = [
-            term for term, _ in regressors(rows) if isinstance(term, Regressor) and term.is_flag
+            term for term, _ in regressors(rows) if isinstance(term, RegressorTerm) and term.is_flag
         ]
         chances = _foretelling(
             [(flag, on) for flag in flags for on in (True, False)], rows, zero, seen

@@ -15,6 +15,7 @@ LONGEST_CYCLE = 52  # steps; a longer season says little about how fast the tren
 LONGEST_KERNEL, LONGEST_NESTED = 120, 340  # a longer period is left to Fourier features
 CYCLES = 2.25  # of each of the GP's seasons, in a window
 SMALLEST_WINDOW, LARGEST_WINDOW = 136, 700
+LONGEST_OUTLIER = 8  # steps, or else a cycle
 MOST_ROWS = 18_000
 REACH = 4  # cycles of the longest season, over which older rows are sampled
 SAMPLE = 0.5  # windows' worth of older rows that a forecast is conditioned on
@@ -48,6 +49,11 @@ class Design:
     def block(self) -> int:
         """How many of the latest rows a forecast is conditioned on."""
         return 2 * self.window
+
+    @property
+    def longest_outlier(self) -> float:
+        """In steps. A change that goes on for longer is part of how the series moves."""
+        return max(LONGEST_OUTLIER, self.kernels.cycle)
 
     def blocks(self, t: Array) -> tuple[Array, list[int]]:
         """The rows to learn from, for ten cycles within bounds, and the edges of their blocks.

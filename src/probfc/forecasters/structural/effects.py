@@ -17,7 +17,7 @@ from probfc.forecasters.structural.candidates import regressor_names, regressors
 from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.learned import Learned, side_by_side
 from probfc.forecasters.structural.posterior import BlockPosterior
-from probfc.forecasters.structural.terms import Event, Holidays, Interaction, Regressor, Term
+from probfc.forecasters.structural.terms import Event, Holidays, Interaction, RegressorTerm, Term
 from probfc.forecasters.units import RECENT
 from probfc.series.result_table import Table
 
@@ -62,12 +62,14 @@ def effects(posterior: BlockPosterior, rows: Rows, alpha: float) -> Table:
 def _regressors(posterior: BlockPosterior, rows: Rows) -> Iterator[Effect]:
     learned, unit = posterior.learned, UNITS.get(rows.inputs.days_a_step, "step")
     offered = [*learned.prior, *dict(regressors(rows))]
-    lines = {t.name: t for t in offered if isinstance(t, Regressor) and not t.knots and not t.lag}
+    lines = {
+        t.name: t for t in offered if isinstance(t, RegressorTerm) and not t.knots and not t.lag
+    }
     for name in regressor_names(rows):
         own = {
             t: t.cause.lag
             for t in learned.terms
-            if isinstance(t.cause, Regressor) and t.cause.name == name
+            if isinstance(t.cause, RegressorTerm) and t.cause.name == name
         }
         if (line := lines.get(name)) is None:  # it never varied
             yield Effect(name, "regressor", 0 * learned.beta, np.nan)
@@ -94,10 +96,12 @@ def _circumstances(terms: list[Term], rows: Rows) -> Iterator[Array]:
     """For each thing that these terms' effect may vary with, its state at each row, in words."""
     factors = [term.factor for term in terms if isinstance(term, Interaction)]
     # A flag's product with its own moving average makes its effect grow or wear off.
-    for lasted in [each.columns(rows)[:, 0] for each in factors if isinstance(each, Regressor)][:1]:
+    for lasted in [each.columns(rows)[:, 0] for each in factors if isinstance(each, RegressorTerm)][
+        :1
+    ]:
         first, late = lasted <= 1.2 * lasted.min(), lasted >= np.median(lasted)
         yield np.select([first, late], [", at first", ", once it has lasted"], ", early on")
-    if rows.series.dated and any(not isinstance(each, Regressor) for each in factors):
+    if rows.series.dated and any(not isinstance(each, RegressorTerm) for each in factors):
         hour = rows.series.local_time[rows.index].astype("M8[h]").view(np.int64) % 24
         yield np.array([f" on {day}s" for day in WEEKDAYS.split()])[rows.label("weekday")]
         yield np.char.mod(" at %02d:00", hour)

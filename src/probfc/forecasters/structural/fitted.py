@@ -216,14 +216,19 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
             for each, size in gp.learned.interventions.items()
             if abs(size) > 3 * gp.posterior.usual_error
         ]
-        spans = [(each.first, each.last) for each in found if not each.lasts]
+        longest = gp.learned.design.longest_outlier
+        spans = np.reshape([(each.first, each.last) for each in found], (-1, 2))
+        short = spans[:, 1] - spans[:, 0] < longest
         aside = np.isin(t, gp.lockdowns)
-        for first, last, *_ in [*spans, *gp.closures.stoppages.runs]:
+        for first, last, *_ in [*spans[short], *gp.closures.stoppages.runs]:
             aside |= (first <= t) & (t <= last)
-        shifts = t.searchsorted(sorted(each.first for each in found if each.lasts))
+        # A long change that ended is two shifts.
+        shifts = np.union1d(
+            t.searchsorted(spans[~short, 0]), t.searchsorted(spans[~short, 1], "right")
+        )
         return {
             "outliers": np.flatnonzero(aside & ~np.isnan(self.history.values)),
-            "level shifts": shifts,
+            "level shifts": shifts[(shifts > 0) & (shifts < len(t))],
         }
 
     def __repr__(self) -> str:

@@ -67,7 +67,9 @@ class ConditionedGP:
         return cls._given(learned, rows, closures, lockdowns, rows.t[-1])
 
     @classmethod
-    def _given(cls, learned: Learned, rows: Rows, closures: Closures, lockdowns: Array, until: float) -> Self:
+    def _given(
+        cls, learned: Learned, rows: Rows, closures: Closures, lockdowns: Array, until: float
+    ) -> Self:
         used, edges = learned.design.blocks(rows.t)
         posterior = BlockPosterior.of(learned, rows[used[edges[-2] :]])
 
@@ -156,7 +158,9 @@ class ConditionedGP:
             own, posterior, first = stretch == k, self.posterior, hidden
             if k:
                 first, end = max(origins[own].min() - block, 0), targets[own].max() + 1
-                posterior = BlockPosterior.of(learned, self.rows(history, exog)[self.index[first:end]])
+                posterior = BlockPosterior.of(
+                    learned, self.rows(history, exog)[self.index[first:end]]
+                )
             mean[own], std[own] = posterior.backtest(origins[own] - first, targets[own] - first)
         std *= np.sqrt(self.spread.at_phase(self.t[targets]))
         scores = Mixture(0 * MASSES, self.spread.factors, MASSES).quantile(LEVELS)

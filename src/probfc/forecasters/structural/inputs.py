@@ -43,12 +43,8 @@ class Inputs:
         """One row for each time in `series`."""
         t = series.elapsed(self.unit, since=self.origin) / self.step
         t = t if (t % 1).any() else t.astype(np.int64)
-        day = (
-            series.local_time.astype("M8[D]").view(np.int64)
-            if series.dated
-            else np.zeros(len(t), int)
-        )
-        return Rows(self, series, exog, np.arange(len(t)), t, day)
+        dates = series.local_time.astype("M8[D]") if series.dated else np.zeros(len(t), "M8[D]")
+        return Rows(self, series, exog, np.arange(len(t)), t, dates.view(np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +77,8 @@ class Rows:
             return np.empty((len(self.series), 0))
         if (lag, memory) not in self._tables:
             now = self.exog.values
-            then = (
-                _moving_average(now, memory) if memory else now[(np.arange(len(now)) - lag).clip(0)]
-            )
+            earlier = (np.arange(len(now)) - lag).clip(0)
+            then = _moving_average(now, memory) if memory else now[earlier]
             table = replace(self.exog, values=np.where(np.isnan(then + now), now, then))
             self._tables[lag, memory] = table.at(self.series)
         return self._tables[lag, memory]

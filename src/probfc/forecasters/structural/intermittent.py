@@ -25,7 +25,7 @@ from probfc.distributions import Blend, Distribution, Support
 from probfc.distributions.quantile_function import QuantileFunction
 from probfc.forecasters.structural.hurdle import Hurdle, RandomSales
 
-POWERS, DISCOUNTS = np.linspace(0, 1, 3), 1 - 0.1 / 2 ** np.arange(4)
+POWERS, DISCOUNTS = np.linspace(0, 1, 3), 1 - 0.2 / 2 ** np.arange(6)
 PROFILE_PENALTY = 6.0  # in log odds: fitted to a few sales, a profile is mostly noise
 PRIOR_SALES = 0.3  # seen before any data, so that a run of zeros never rules a sale out
 PRIOR_DISPERSION = 0.35  # beyond Poisson's, as a share of the average sale
@@ -54,10 +54,8 @@ class Demand:
         level = _discounted_sums(y) / exposure + PRIOR_SALES * (1 if counts else sale) / seen
         means = level[..., :-1] * b[:, None, 1:]
         # The first forecasts are mostly the prior's, so their errors count for less.
-        trust, guess = (
-            seen[:-1] / (seen[:-1] + 1),
-            counts + sale * (PRIOR_DISPERSION if counts else 1),
-        )
+        trust = seen[:-1] / (seen[:-1] + 1)
+        guess = counts + sale * (PRIOR_DISPERSION if counts else 1)
         squares = np.sum((trust * (y[1:] - means[0, -1])) ** 2) / sale + PRIOR_VALUES * guess
         dispersion = max(squares / (trust @ means[0, -1] / sale + PRIOR_VALUES), counts)
         quasi_likelihood = (y[1:] * np.log(means) - means) @ trust / dispersion
@@ -68,20 +66,14 @@ class Demand:
         size = (dispersion - 1 + 1e-9) / np.log(dispersion + 1e-9) if counts else sale
         prior, sold = PRIOR_VALUES if counts else 1, y > 0
         chances = _discounted_sums(1.0 * sold) - prior * np.expm1(-mean / size)
-        chances = np.minimum(chances / (exposure[0] + prior), 1 - 1e-12)
+        chances = np.clip(chances / (exposure[0] + prior), PRIOR_SALES / (seen + 1), 1 - 1e-12)
         likelihoods = np.where(sold[1:], chances[:, :-1], 1 - chances[:, :-1])
         chance = softmax(np.log(likelihoods).sum(axis=1)) @ chances
         occasions = -np.log1p(-chance) / mean
         past = np.einsum("pd,pdt->t", weights, means)
-        one_step = RandomSales(
-            past, occasions[:-1], uncertainty[:-1], dispersion, counts
-        ).marginals()
-        levels = np.sum(weights * level[..., -1], axis=1)
-        return cls(
-            levels,
-            RandomSales(mean[-1], occasions[-1], uncertainty[-1], dispersion, counts),
-            one_step,
-        )
+        one_step = RandomSales(past, occasions[:-1], uncertainty[:-1], dispersion, counts)
+        latest = RandomSales(mean[-1], occasions[-1], uncertainty[-1], dispersion, counts)
+        return cls(np.sum(weights * level[..., -1], axis=1), latest, one_step.marginals())
 
     def forecast(self, profile: Array) -> Hurdle:
         """Demand at steps where the profile has these values."""
@@ -111,13 +103,12 @@ class Intermittent:
     ) -> Self | None:
         """None if it is improbable. `one_step(k)` is the GP's forecasts of the last k values."""
         y = np.maximum(values, 0)  # a return is no sale
-        few, small = (
-            np.interp(np.count_nonzero(y), [8, 24], [1, 0]),
-            np.interp(y.mean(), [50, 300], [1, 0]),
-        )
+        few = np.interp(np.count_nonzero(y), [8, 24], [1, 0])
+        small = np.interp(y.mean(), [50, 300], [1, 0])
         young = few * small * (values == np.round(y)).all()
         sparse = np.interp(np.mean(values == 0) - 4 * np.mean(values < 0), [0.02, 0.1], [0, 1])
-        if not (young or sparse) or support.upper < HEADROOM * y.max() or np.abs(support.lower) not in (0, np.inf):
+        unbounded = support.upper >= HEADROOM * y.max() and abs(support.lower) in (0, np.inf)
+        if not ((young or sparse) and unbounded):
             return None
         past, usual = one_step(len(y) - 1), y.mean() or 1.0
         demand = Demand.of(y, np.append(1, _profile(past, usual)))

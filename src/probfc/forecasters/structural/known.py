@@ -10,6 +10,7 @@ from probfc.distributions import Support
 from probfc.forecasters.pretrained.questions import CYCLES, MEMORY
 from probfc.forecasters.structural.gp import ConditionedGP
 from probfc.forecasters.structural.inputs import Rows
+from probfc.forecasters.structural.kernels import season_name
 from probfc.forecasters.structural.scales import Scale
 from probfc.forecasters.structural.terms import Intervention
 
@@ -36,9 +37,11 @@ class KnownEffects:
         Unless it is wanted `whole`, the past is blank beyond the memory of the network's smoothers.
         """
         learned, y = gp.learned, np.full(len(past), np.nan)
-        # The network would take a long season that was seen once at its word.
+        # The network would take a long season at its word, so that must have been seen to repeat.
         span, periods = gp.t[-1] - gp.t[0], learned.design.periods
-        periods = periods[:1] + tuple(period for period in periods[1:] if span > 2 * period)
+        earned = {term.component for term in learned.terms}
+        longer = (p for p in periods[1:] if span > 2 * p or season_name(p) in earned)
+        periods = (*periods[:1], *longer)
         remembered = 2 * MEMORY + (CYCLES + 1) * int(max(periods[:2], default=0))
         counted = gp.index if whole else gp.index[-remembered:]
         y[counted] = past.series.values[counted]
@@ -46,8 +49,7 @@ class KnownEffects:
         latest = past[counted[0] :]
         for term, beta in learned.coefficients.items():
             if isinstance(term, Intervention) and not term.lasts:
-                # A change that went on for longer is part of how the series moves.
-                if term.last - term.first < max(FRESH, learned.design.kernels.cycle):
+                if term.last - term.first < learned.design.longest_outlier:
                     outliers[latest.index] += term.columns(latest) @ beta
             elif not isinstance(term, Intervention) or term.first > gp.t[-1] - FRESH:
                 effects[latest.index] += term.columns(latest) @ beta
@@ -60,6 +62,8 @@ class KnownEffects:
 
     def restore(self, quantiles: Array, rows: Array) -> Array:
         """Put the effects at these rows back on quantiles, which have one axis more."""
+        if self.support.lower == -np.inf:  # the nearer to a logarithm, the surer a floor at zero
+            quantiles = np.maximum(quantiles, self.scale.power * quantiles.clip(max=0))
         if not self.effects.any():
             return quantiles
         return self.scale.undo(self.scale.apply(quantiles) + self.effects[rows, None])

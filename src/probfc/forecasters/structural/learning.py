@@ -21,7 +21,7 @@ from probfc.forecasters.structural.terms import Intervention, Term
 from probfc.gp.averaging import evidence_weights
 
 SCALE_MEMORY = 300  # rows; the scale has to suit the recent past most
-SETTLED = 0.1  # a power that moves by less needs no second round
+SETTLED, MOST_ROUNDS = 0.04, 3  # a power that moves by less needs no further round
 TRICKLE, GROSS = 0.25, 4.0  # a lockdown leaves this share of the level, and is so many errors deep
 
 
@@ -44,12 +44,13 @@ def learn(
     if len(lockdowns := learner.lockdowns()):
         learner = started(rows[~np.isin(rows.t, lockdowns)])
     changed = True
-    for _ in range(2):
+    for turn in range(MOST_ROUNDS):
         moved = curved and learner.weigh_scales(unless_within=0 if changed else SETTLED)
-        if changed or moved:
-            learner.fit_amplitudes()
-            # Lags and interactions wait until the GP has had its chance to explain the series.
-            changed = learner.select(learner.given, refine=True)
+        if not (changed or moved):
+            break
+        learner.fit_amplitudes()
+        # Lags and interactions wait until the GP has had its chance to explain the series.
+        changed = learner.select(learner.given, refine=True) and turn == 0
     return learner.learned, lockdowns
 
 
@@ -92,7 +93,7 @@ class Learner:
         """σₜ, which is at least what the precision of the values implies."""
         rounding = self.learned.scale.rounding(self.y, self.learned.support.counts)
         std = local_std(e, self.rows, min(self.design.kernels.seasons, default=1))
-        return np.maximum(std, rounding / self.blocks.one_step_std + 1e-100)
+        return np.maximum(std, rounding / np.median(self.blocks.one_step_std) + 1e-100)
 
     def select(
         self, given: dict[Term, float] | None, first: bool = False, refine: bool = False
@@ -203,8 +204,10 @@ class Learner:
         sunk = depth > GROSS * np.median(self.std * self.blocks.one_step_std)
         y, t, lockdowns = self.y[order] - min(self.y.min(), 0), self.rows.t[order], [np.empty(0)]
         for first, end in np.flatnonzero(np.diff(sunk, prepend=False, append=False)).reshape(-1, 2):
-            around = np.append(y[max(2 * first - end, 0) : first], y[end : 2 * end - first])
-            # An outlier or two keep their columns.
-            if 2 < end - first < len(y) / 3 and y[first:end].mean() < TRICKLE * around.mean():
+            if not (first and 2 < end - first < len(y) / 3):  # an outlier keeps its column
+                continue
+            # The lull between two promotions is deep too, but is no lower than what lies around.
+            sides = y[max(2 * first - end, 0) : first], y[end : 2 * end - first]
+            if y[first:end].mean() < TRICKLE * min(map(np.median, sides)):
                 lockdowns.append(t[first:end])
         return np.concatenate(lockdowns)

@@ -48,10 +48,10 @@ class StructuralGP(Forecaster[FittedStructuralGP]):
 
     Examples
     --------
-    >>> falling = [50.5, 40.5, 30.5, 20.5, 10.5]
+    >>> falling = np.arange(10, 0, -1) * 10 + 0.5
     >>> StructuralGP().fit(falling).forecast(3).median.round(1)
     array([  0.5,  -9.5, -19.5])
-    >>> StructuralGP(support=(0, 100)).fit(falling).forecast(3).median.round(1)
+    >>> StructuralGP(support=(0, 200)).fit(falling).forecast(3).median.round(1)
     array([0.5, 0. , 0. ])
     """
 

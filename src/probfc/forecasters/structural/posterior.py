@@ -46,10 +46,7 @@ class Process:
         own = np.array([*(component in (None, p.component) for p in self.kernels.parts), False])
         K_star = gamma(own * self.variances, self.t, t)
         since, K_star = K_star[0], K_star[0] - K_star
-        if component in (
-            None,
-            "trend",
-        ):  # it carries the level, so it is counted from the first row
+        if component in (None, "trend"):  # it carries the level, so it counts from the first row
             K_star += gamma(self.variances, self.t, self.t[:1]) + noise
             prior = 2 * since + (2 * noise if component is None else self._variance(~own))
         else:
@@ -61,9 +58,8 @@ class Process:
     def covariance(self, t: Array) -> Array:
         """K** − VᵀV for new measurements."""
         V = self.projection(t)[0]
-        return self.kernels.covariance(self.variances, np.append(self.t[0], t))[1:, 1:] - inner(
-            V, V
-        )
+        prior = self.kernels.covariance(self.variances, np.append(self.t[0], t))[1:, 1:]
+        return prior - inner(V, V)
 
     def _variance(self, own: Array) -> float:
         """The prior variance of these stationary parts, each of whose kernels has its own."""
@@ -156,11 +152,9 @@ class BlockPosterior:
         L, (effects, starts), moments = self.process.L, self.interventions, []
         for origin, rows in zip(origins, targets):
             missed = L[rows, origin : rows.max() + 1]
-            errors = missed @ self.errors[origin : rows.max() + 1] + effects[rows] @ (
-                starts >= origin
-            )
-            moments.append(
-                (self.z[rows] - errors, np.sqrt(self.sigma2 * np.vecdot(missed, missed)))
-            )
+            errors = missed @ self.errors[origin : rows.max() + 1]
+            errors += effects[rows] @ (starts >= origin)
+            variances = self.sigma2 * np.vecdot(missed, missed)
+            moments.append((self.z[rows] - errors, np.sqrt(variances)))
         mean, std = np.stack(moments, axis=1)
         return mean, std

@@ -18,7 +18,7 @@ from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.learned import Belief, Learned, Prior
 from probfc.forecasters.structural.learning import Learner
 from probfc.forecasters.structural.regression import covariance_of
-from probfc.forecasters.structural.terms import DatedSeason, Event, Holidays, Regressor, Term
+from probfc.forecasters.structural.terms import DatedSeason, Event, Holidays, RegressorTerm, Term
 
 COMMON = 0.2  # the share of the series that must have found an event, a lag or a holiday's eve
 FEWEST = 3  # series, to tell μ and τ
@@ -69,7 +69,7 @@ def needed_by(prior: Prior, rows: Rows) -> Prior:
     """The beliefs that apply to a series, and that its own rows do not yet outweigh."""
     names, needed = regressor_names(rows), {}
     for term, belief in prior.items() if _has_level(rows) else ():
-        if isinstance(term, Regressor):
+        if isinstance(term, RegressorTerm):
             applies = names[term.column : term.column + 1] == [term.name]
         else:
             applies = rows.series.dated
@@ -92,11 +92,11 @@ def _common_terms(members: Sequence[tuple[Learned, Rows]]) -> Iterator[Term]:
     """Terms whose columns mean the same in every series."""
     (learned, rows), found = members[0], Counter[object]()
     for each, _ in members:
-        found.update({t.lag if isinstance(t, Regressor) else t for t in each.terms})
+        found.update({t.lag if isinstance(t, RegressorTerm) else t for t in each.terms})
     common = [key for key, count in found.items() if count >= max(COMMON * len(members), FEWEST)]
     x = np.concatenate([each.regressors()[each.index] for _, each in members])
     for j, name in enumerate(regressor_names(rows)):
-        for line in Regressor.of(name, j, x[:, j])[:1]:
+        for line in RegressorTerm.of(name, j, x[:, j])[:1]:
             yield from (replace(line, lag=lag) for lag in [0, *common] if isinstance(lag, int))
     if rows.series.dated:
         shifts = {0} | {term.shift for term in common if isinstance(term, Holidays)}

@@ -13,7 +13,8 @@ from probfc._checks import Array
 from probfc.forecasters.structural.posterior import BlockPosterior
 
 SHIFTS = 0.4  # how many level shifts a series is expected to have for each outlier
-LEAST_GAIN = 0.25  # even a series that has never left its level may do so
+PATIENCE = 100  # steps; a series that has kept its level for longer is ever less likely to leave it
+LEAST_GAIN = 0.25  # and until then, this share of a surprise may last
 RETURNS = 0.3  # the chance that a series' only outlier returns in the next cycle
 LIKELIEST, NEGLIGIBLE = 0.3, 1e-3  # the chances of a new shock at one step
 
@@ -49,7 +50,8 @@ def _shocks(posterior: BlockPosterior, past: Array, t: Array) -> Iterator[Shock]
     rate, mean, std = _like(sizes, shifts / len(past), shifted)
     yield Shock(np.clip(rate * (t - past[-1]), 0, LIKELIEST), 0 * each, np.hypot(mean, std))
     # Of the jumps that got as old as a level shift is, some share ended there.
-    gain = np.clip(L[-1, -2] / L[-2, -2], LEAST_GAIN, 1)  # Kalman's: how much of a surprise lasts
+    least = LEAST_GAIN * min(PATIENCE / len(past), 1) ** 0.5
+    gain = np.clip(L[-1, -2] / L[-2, -2], least, 1)  # Kalman's: how much of a surprise lasts
     jumps: dict[int, float] = {}
     for age, size in sorted(zip(rows[shifted].clip(1), sizes[shifted]), reverse=True):
         jumps[age] = jumps.get(age, 0) + size + jumps.pop(age + 1, 0)  # two in a row are one jump

@@ -154,7 +154,7 @@ class Holidays(Term):
 
 
 @dataclass(frozen=True)
-class Regressor(Term):
+class RegressorTerm(Term):
     """A line in one regressor, or with `knots` the bends that make it a piecewise linear curve.
 
     It carries on for as far again as the values seen have ranged, and is level from there. So
@@ -208,9 +208,8 @@ class Regressor(Term):
 
     def _at(self, x: Array) -> Array:
         x = np.clip(x, 2 * self.low - self.high, 2 * self.high - self.low)[:, None]
-        return ((np.abs(x - self.knots) if self.knots else x) - self.centres) / (
-            self.high - self.low
-        )
+        columns = np.abs(x - self.knots) if self.knots else x
+        return (columns - self.centres) / (self.high - self.low)
 
 
 @dataclass(frozen=True)

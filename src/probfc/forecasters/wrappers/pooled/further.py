@@ -17,7 +17,7 @@ from probfc._run import one_blas_thread
 from probfc.ensemble.mlp import MLP, count_weights
 from probfc.forecasters.pretrained import training
 from probfc.forecasters.pretrained.inputs import Features
-from probfc.forecasters.pretrained.network import Network, shipped
+from probfc.forecasters.pretrained.network import PriorFittedNetwork, shipped
 from probfc.forecasters.pretrained.questions import Question, stacks_of
 from probfc.forecasters.wrappers.pooled.calendar import calendar_inputs, cycles_of
 from probfc.forecasters.wrappers.pooled.plan import Plan
@@ -31,7 +31,7 @@ MEMORY = 600  # the rows before an origin over which regressors are smoothed
 
 
 @dataclass(frozen=True, eq=False)
-class FurtherTrained(Network):
+class FurtherTrained(PriorFittedNetwork):
     """A network that also reads the calendar and the regressors."""
 
     cycles: tuple[str, ...]
@@ -59,7 +59,7 @@ class FurtherTrained(Network):
 @one_blas_thread()
 def train(
     wholes: list[Question], plan: Plan, past_only: Sequence[Hashable], rng: np.random.Generator
-) -> Network:
+) -> PriorFittedNetwork:
     """The network after learning from these series."""
     earlier, later = plan.questions(wholes, rng)
     if not earlier:
@@ -83,7 +83,7 @@ def train(
 
 
 def examples(
-    network: Network, questions: list[Question], rng: np.random.Generator
+    network: PriorFittedNetwork, questions: list[Question], rng: np.random.Generator
 ) -> tuple[Features, Array]:
     """The cases of questions about the past, and their outcomes."""
     parts, outcomes = [], []
@@ -106,7 +106,7 @@ def widened(mlp: MLP, cases: Features) -> MLP:
     return wide
 
 
-def log_losses(networks: Sequence[Network], cases: Features, outcomes: Array) -> Array:
+def log_losses(networks: Sequence[PriorFittedNetwork], cases: Features, outcomes: Array) -> Array:
     """The log of each one's typical loss. Averaging square roots keeps one spike from deciding."""
     quantiles = [each.quantiles(cases) for each in networks]
     weights = training.case_weights(np.mean(quantiles, axis=0))

@@ -15,16 +15,16 @@ from probfc.distributions import Distribution
 from probfc.distributions.quantile_function import QuantileFunction, bounds_of
 from probfc.forecasters.base import Fitted
 from probfc.forecasters.batches import in_groups, predict_many
-from probfc.forecasters.hindsight import ORIGINS, default_horizon
+from probfc.forecasters.hindsight import ORIGINS
 from probfc.forecasters.panel.copula import autoregression_errors
-from probfc.forecasters.pretrained.network import Network, shipped
+from probfc.forecasters.pretrained.network import PriorFittedNetwork, shipped
 from probfc.forecasters.pretrained.questions import Question
 from probfc.forecasters.pretrained.weighing import Opinion, second_opinions
 from probfc.forecasters.structural.fitted import FittedStructuralGP
 from probfc.forecasters.structural.learned import Prior
 from probfc.forecasters.support import read_support
 from probfc.forecasters.wrappers.pooled import further
-from probfc.forecasters.wrappers.pooled.plan import MOST_STEPS, Plan
+from probfc.forecasters.wrappers.pooled.plan import MOST_STEPS, Plan, horizon_for
 from probfc.forecasters.wrappers.pooled.record import Record, with_spread
 from probfc.series import Exog, Series, as_series
 
@@ -38,7 +38,7 @@ TRUST = 0.7  # how far the panel's record outweighs a series' own, after the lon
 class Lesson:
     """The trained network, its record beside the forecaster, and a prior for the effects."""
 
-    network: Network
+    network: PriorFittedNetwork
     steps: int = 0
     record: Record = Record()
     prior: Prior | None = None
@@ -57,7 +57,7 @@ class Lesson:
             return cls(shipped()), fits
         lesson = cls(shipped(), prior=FittedStructuralGP._share(fits) if len(fits) > 1 else None)
         fits = list(map(lesson.shared_with, fits))
-        horizon = horizon or default_horizon(max((fit.history for fit in fits), key=len))
+        horizon = horizon or horizon_for([fit.history for fit in fits])
         wholes = list(map(_as_seen, fits, exogs))
         plan = Plan.of(wholes, list(map(_errors, fits)), horizon)
         network = further.train(wholes, plan, past_only, rng)
@@ -94,10 +94,10 @@ class Lesson:
         self, fits: Sequence[Fitted], futures: Futures, exogs: Tables, known: Tables
     ) -> list[Opinion]:
         trust = TRUST * self.steps / MOST_STEPS
-        opinions = second_opinions(self.network, fits, futures, known, exogs)
-        for i, (quantiles, own) in enumerate(opinions):
-            r = trust * self.record.mean + (1 - trust) * own
-            opinions[i] = Opinion(quantiles, r + self._by_lead(fits[i], futures[i]))
+        opinions = second_opinions(self.network, cast(list, fits), futures, known, exogs)
+        for i, own in enumerate(opinions):
+            r = trust * self.record.mean + (1 - trust) * own.log_ratio
+            opinions[i] = own._replace(log_ratio=r + self._by_lead(fits[i], futures[i]))
         return opinions
 
     def _plain(

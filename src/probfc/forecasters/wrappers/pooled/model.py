@@ -40,7 +40,8 @@ class Pooled(Wrapper["FittedPooled"]):
     forecaster : forecaster
         The one to average with. Most are fitted anew at a few origins, to judge their weight.
     horizon : int, optional
-        How far ahead the network learns to forecast. Left out, it comes from the season.
+        How far ahead the network learns to forecast. Left out, it comes from the season and
+        the length of the series.
     past_only : list of names
         Regressors whose future is unknown. The network reads them up to each origin, and the
         forecaster not at all. Columns without names go by their positions.

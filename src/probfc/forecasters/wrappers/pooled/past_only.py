@@ -35,10 +35,8 @@ def with_blanks(new: Exog, fitted: Exog, names: Sequence[Hashable]) -> Exog:
     absent = [name for name in names if new.columns and name not in new.columns]
     if not (absent and new.columns and fitted.columns):
         return new
-    which, added = (
-        [fitted.columns.index(name) for name in absent],
-        np.full((len(new.values), len(absent)), np.nan),
-    )
+    which = [fitted.columns.index(name) for name in absent]
+    added = np.full((len(new.values), len(absent)), np.nan)
     _, here, there = np.intersect1d(new.ticks, fitted.ticks, return_indices=True)
     added[here] = fitted.values[there][:, which]
     levels = (*new.levels, *(fitted.levels[i] for i in which))

@@ -13,13 +13,16 @@ from typing import Self
 import numpy as np
 
 from probfc._checks import Array
+from probfc.forecasters.hindsight import default_horizon
 from probfc.forecasters.pretrained.questions import Question
 from probfc.forecasters.pretrained.smoothing import median
 from probfc.forecasters.pretrained.training import BATCH
+from probfc.series import Series
 
 FEWEST_ROWS, PLENTY, MOST_STEPS = 300, 12_000, 400  # over those rows the steps grow from none
 HELD_OUT, MOST_HORIZONS = 0.2, 40  # a share of a typical history, and at most so many horizons
 MOST_ROWS, MOST_CASES, HELD_OUT_CASES = 150_000, 30_000, 4000  # which bound the time
+HORIZONS, FARTHER = 20, 7  # in a history, and the most usual horizons in the one that is learned
 LEADS = 3  # at each origin
 COMPARED = 100  # the latest errors, by which series are found to share their shocks
 
@@ -72,6 +75,12 @@ class Plan:
         near = rng.random((origins, LEADS)) ** 1.5  # the first steps have the most to learn from
         leads = near * np.minimum(self.horizon, stop - ends)[:, None]
         return replace(whole, ends=ends, targets=ends[:, None] + leads.astype(int))
+
+
+def horizon_for(histories: Sequence[Series]) -> int:
+    """The usual horizon for the season, or more where the series are long enough to teach it."""
+    usual, typical = default_horizon(max(histories, key=len)), np.median(list(map(len, histories)))
+    return int(np.clip(typical / HORIZONS, usual, FARTHER * usual))
 
 
 def witnesses(errors: Sequence[Array]) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from probfc._checks import Array
 from probfc.distributions.quantile_function import LEVELS, bounds_of
 from probfc.forecasters.base import Fitted
-from probfc.forecasters.pretrained.network import Network
+from probfc.forecasters.pretrained.network import PriorFittedNetwork
 from probfc.forecasters.pretrained.questions import Question
 from probfc.forecasters.pretrained.weighing import losses, quantiles_at
 from probfc.forecasters.structural.fitted import FittedStructuralGP
@@ -30,7 +30,11 @@ class Record:
 
     @classmethod
     def of(
-        cls, network: Network, fits: Sequence[Fitted], wholes: Sequence[Question], plan: Plan
+        cls,
+        network: PriorFittedNetwork,
+        fits: Sequence[Fitted],
+        wholes: Sequence[Question],
+        plan: Plan,
     ) -> Self:
         long = [i for i, fit in enumerate(fits) if len(fit.history) >= 2 * plan.held_out]
         chosen, horizon = long[:: len(long) // SERIES + 1], min(plan.horizon, plan.held_out)
@@ -66,10 +70,9 @@ def _loss_gaps(fit: Fitted, question: Question, answer: Array, horizon: int) -> 
         answer = fit._known_effects(None, fit.exog).restore(answer, rows)
     own = with_spread(quantiles_at(past, rows - question.ends[:, None]), answer)
     outcomes = np.where(np.isnan(question.series.values), np.nan, fit.history.values)[rows]
+    each, bounds = (rows.size, 1), bounds_of([past])  # every step is scored alone
     networks, owns = (
-        losses(q.reshape(rows.size, 1, -1), outcomes.reshape(-1, 1), bounds_of([past])).reshape(
-            rows.shape
-        )
+        losses(q.reshape(*each, -1), outcomes.reshape(each), bounds).reshape(rows.shape)
         for q in (answer, own)
     )
     mean = (networks + owns).mean(axis=0) / 2
