@@ -19,7 +19,8 @@ from probfc.series import as_series
 from probfc.series.kinds import Horizon, PanelLike, Season, SeriesLike, TableLike
 from probfc.series.tables import is_panel
 
-FEWEST_TO_POOL = 20  # series; fewer teach the network too little for the time that it takes
+# A smaller panel teaches the network too little for the time that it takes.
+FEWEST_SERIES, FEWEST_ROWS = 20, 50_000
 
 
 @overload
@@ -77,7 +78,8 @@ def forecast(
         How many steps to forecast, or at which times.
     model : forecaster, optional
         Left out, it is `StructuralGP()`, or `Pooled(StructuralGP())` where there are regressors,
-        and for a panel with holidays or 20 series. Give `StructuralGP()` to keep the series apart.
+        and for a panel with holidays, 20 series or 50,000 rows. Give `StructuralGP()` to keep the
+        series apart.
     season : number or tuple of numbers, optional
         Periods in steps, in place of those read from the dates.
     exog : table, optional
@@ -122,7 +124,8 @@ def forecast(
         return chosen.fit(as_series(y, season), exog).forecast(horizon)
 
     data, runner = PanelData.read(y, exog, errors, season), Runner(executor, errors, progress)
-    enough = sum(map(long_enough, data.histories.values())) >= FEWEST_TO_POOL
+    lengths = [len(history) for history in data.histories.values() if long_enough(history)]
+    enough = len(lengths) >= FEWEST_SERIES or sum(lengths) >= FEWEST_ROWS
     if model is None and (enough or holidays is not None):
         chosen = pooled
     return chosen._forecast_panel(data, horizon, runner)
