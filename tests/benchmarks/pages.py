@@ -17,9 +17,8 @@ PAGES = {"speed": "performance", "accuracy": "accuracy"}
 # How each area's headline rows begin. They are chosen by their job, and never by their result.
 HEADLINES = {
     "speed": {
-        "automatic": r"(pf\.forecast|StructuralGP on a panel,) and its deciles \|.*(met|MISSED) \|",
-        "panels": r"pf\.forecast, pooled \|.*(met|MISSED) \|",
-        "pretrained": r"[^|]*Pretrained.*(met|MISSED) \|",
+        "automatic": r"pf\.forecast and its deciles \|.*(met|MISSED) \|",
+        "pretrained": r"(Pretrained|\w+( default)? on a panel,) and its deciles.*(met|MISSED) \|",
         "exact_gp": r"whole fit, RBF \+ periodic, irregular times",
         "kalman": r"whole fit(, Matérn-3/2, irregular times \| n = 3,000| of trend.* n = 10,000) ",
         "conformal": r"`adaptive_conformal` \| 2,000 steps",

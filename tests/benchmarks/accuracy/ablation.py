@@ -8,6 +8,7 @@ from scipy.stats import gmean
 
 import probfc as pf
 from probfc import scoring
+from probfc.forecasters.pretrained import weighing
 from probfc.forecasters.running import Stoppages
 from probfc.forecasters.structural import candidates, closures, gp, learning, spread
 from tests.benchmarks.accuracy.suite import DECILES, earlier_cases
@@ -51,6 +52,7 @@ def removals():
         "shocks": (returning(gp, "shocks_at", nothing), "spikes, a jump at the last value"),
         "volatility": (patch.object(spread, "SHARES", 0 * spread.SHARES), "value at risk"),
         "a spread for each phase": (patch.object(spread, "CYCLES", np.inf), "coverage by hour"),
+        "widening by the record": (patch.object(weighing, "ndtri", lambda _: 1.0), "coverage"),
         "intermittent demand": (returning(gp.Intermittent, "of", nothing), "lumpy and new sales"),
     }
 

@@ -76,8 +76,10 @@ def competition_rows(name, season, pairs):
     return [name, errors(pairs, q, season), *published], [name, *coverages]
 
 
-def backtest_row(job, y, baseline, baseline_name, exog=None, refit=1, **plan):
-    ours = pf.backtest(pf.StructuralGP(), y, exog=exog, refit=refit, progress=False, **plan)
+def backtest_row(job, y, baseline, baseline_name, exog=None, refit=1, model=None, **plan):
+    ours = pf.backtest(
+        model or pf.StructuralGP(), y, exog=exog, refit=refit, progress=False, **plan
+    )
     theirs = pf.backtest(baseline, y, progress=False, **plan)
     wide, narrow, other = ours.summary(alpha=0.05), ours.summary(alpha=0.2), theirs.summary()
     crps, base = wide["crps"][0], other["crps"][0]
@@ -92,16 +94,16 @@ def backtests(data):
     daily, hourly, brent = read("bike_daily"), read("bike_hourly"), read("brent_daily")
     hourly.index += pd.to_timedelta(hourly["hour"].to_numpy(), "h")
     fortnight = {"horizon": 14, "origins": 200}
+    midnights = {"horizon": 24, "origins": 100, "step": 24, "refit": 7}
+    rentals = hourly["count"], pf.SeasonalNaive(168), "last week"
     return [
         backtest_row(
             "hourly bike rentals, a day ahead from 100 midnights, refitted weekly",
-            hourly["count"],
-            pf.SeasonalNaive(168),
-            "last week",
-            horizon=24,
-            origins=100,
-            step=24,
-            refit=7,
+            *rentals,
+            **midnights,
+        ),
+        backtest_row(
+            "the same by `Pooled`", *rentals, model=pf.Pooled(pf.StructuralGP()), **midnights
         ),
         backtest_row(
             "daily bike rentals, 14 days from 200 origins, refitted weekly",

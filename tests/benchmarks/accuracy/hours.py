@@ -11,20 +11,20 @@ DECILES = np.arange(1, 10) / 10
 METHOD = """\
 Tasks from fev-bench, with `pf.forecast`'s default, fitted anew for each of the last 20 windows. The
 loss is the quantile loss at τ = 0.1, …, 0.9 in units of the seasonal naive error, averaged over
-series and windows; Chronos-2's is the published one. The first three tasks have regressors, so
-their default is `Pooled(StructuralGP())`. Settings were chosen on windows that end before these.
-Coverage is that of the 80% interval, in percent."""
+series and windows; Chronos-2's is the published one. The first three tasks have regressors and the
+others many rows, so the default is `Pooled(StructuralGP())`. Settings were chosen on windows that
+end before these. Coverage is that of the 80% interval, in percent."""
 
 
-def scores(data, task, model=None):
+def scores(data, task):
     """The scaled loss and the coverage of each series in each window."""
     table = pd.read_csv(data / f"hours/{task.file}.csv.gz", parse_dates=["time"], index_col="time")
     series, rng = dict(iter(table.groupby("id"))), np.random.default_rng(0)
-    known = task.known.split() if isinstance(task.known, str) and model is None else None
+    known = task.known.split() if isinstance(task.known, str) else None
     exog = known and {key: rows[known] for key, rows in series.items()}
     for held_out in task.horizon * np.arange(task.windows, 0, -1):
         pasts = {key: rows["value"].iloc[:-held_out] for key, rows in series.items()}
-        forecasts = pf.forecast(pasts, task.horizon, model=model, exog=exog, progress=False)
+        forecasts = pf.forecast(pasts, task.horizon, exog=exog, progress=False)
         for key, forecast in forecasts.items():
             y = series[key]["value"].to_numpy()[-held_out:][: task.horizon]
             naive = pasts[key].diff(task.mase_lag).abs().mean()

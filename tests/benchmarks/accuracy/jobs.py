@@ -60,6 +60,10 @@ def load(data):
     yield "load", "mean absolute error", f"{ours:.0f}", f"boosted trees {trees:.0f}"
     yield "", "90% coverage, by hour", f"{by_hour.min():.0%} to {by_hour.max():.0%}", ""
     yield "", "90% coverage above 30 °C", f"{inside[hot].mean():.0%}", ""
+    pooled = pf.Pooled(pf.StructuralGP())
+    run = pf.backtest(pooled, hourly["demand"], 24, 364, 24, refit=28, exog=known)
+    error = np.abs(run.y - run.forecasts.median).mean()
+    yield "", "mean absolute error of `Pooled`, relearned every four weeks", f"{error:.0f}", ""
 
 
 def garch_scales(returns, omega, alpha, beta, df):

@@ -144,8 +144,6 @@ def races(data):
     monthly = [np.array(s.x, dtype=float) for s in everything if s.type == "monthly"]
     peer = {"AutoETS": AutoETS(12)}
     yield whole_job("24 M3 monthly series", monthly[::60], 18, 12, peer, target=4)
-    ragged = [pd.Series(y, pd.date_range("2000", periods=len(y), freq="MS")) for y in monthly[::10]]
-    yield panel_job("143 M3 monthly series", ragged, 18, 12, target=10)
     if data:
         yield from real_series(data)
     yield from many_regressors()

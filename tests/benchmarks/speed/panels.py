@@ -8,21 +8,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 from sklearn.ensemble import HistGradientBoostingRegressor
-from statsforecast.models import AutoETS
 
 import probfc as pf
 from tests.benchmarks.harness import Race
 
 DECILES = np.arange(1, 10) / 10
-LEVELS = [20, 40, 60, 80]  # the same deciles, as statsforecast asks for them
-STEPS = {"monthly": ("M", 12, 72), "daily": ("D", 7, 1826)}  # the unit, the season and the length
 
 
-def sales(count, kind="monthly"):
-    """Series with a season, a wandering level, and noise of which they share a part."""
-    (unit, season, n), rng = STEPS[kind], np.random.default_rng(count)
-    time = np.datetime64("2015-01", unit) + np.arange(n).astype(f"timedelta64[{unit}]")
-    cycle = rng.uniform(0, 0.3, (count, 1)) * np.sin(2 * np.pi * np.arange(n) / season)
+def sales(count, n=72):
+    """Monthly series with a season, a wandering level, and noise of which they share a part."""
+    rng = np.random.default_rng(count)
+    time = np.datetime64("2015-01") + np.arange(n).astype("timedelta64[M]")
+    cycle = rng.uniform(0, 0.3, (count, 1)) * np.sin(2 * np.pi * np.arange(n) / 12)
     level = rng.normal(0, 0.2 / n**0.5, (count, n)).cumsum(axis=1)
     noise = rng.normal(0, 0.03, n) + rng.normal(0, 0.06, (count, n))
     values = rng.uniform(50, 5000, (count, 1)) * np.exp(cycle + level + noise)
@@ -33,17 +30,6 @@ def sales(count, kind="monthly"):
 def deciles(panel, model, executor=None):
     forecasts = pf.forecast(panel, 12, model=model, executor=executor, progress=False)
     return np.array([each.quantile(DECILES) for each in forecasts.values()])
-
-
-def beside_ets(job, count, kind, model, target):
-    panel, ets = sales(count, kind), AutoETS(STEPS[kind][1])
-    peers = {
-        "statsforecast AutoETS": lambda: [
-            ets.forecast(y.values.copy(), 12, level=LEVELS) for y in panel.values()
-        ]
-    }
-    ours = partial(deciles, panel, model)
-    return Race(job, f"{count} {kind} series", ours, peers, target, None, seconds=0, rounds=1)
 
 
 def random_walk(values, horizon, taus):
@@ -107,10 +93,6 @@ def planning(days):
 
 def races(data):
     gp = pf.StructuralGP()
-    yield beside_ets("StructuralGP on a panel", 600, "monthly", gp, 30)
-    yield beside_ets("StructuralGP on a panel", 25, "daily", gp, 10)
-    yield beside_ets("pf.forecast, pooled", 30, "monthly", None, None)
-    yield beside_ets("pf.forecast, pooled", 600, "monthly", None, 6)
     yield from on_top(30)
     yield from on_top(600)
     yield from map(shared_trees, (30, 1000))

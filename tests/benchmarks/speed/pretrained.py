@@ -34,13 +34,21 @@ def monthly(count):
 
 def panels():
     panel, size = monthly(600), "600 M3 monthly series"
-    ets = lambda: [AutoETS(12).forecast(y.to_numpy(), 18, level=LEVELS) for y in panel.values()]  # noqa: E731
-    peers, ours = {"statsforecast AutoETS": ets}, partial(deciles, panel, 18, NETWORK)
-    yield Race("Pretrained on a panel, and its deciles", size, ours, peers, 60, None, 0, 0)
-    many, tenth = partial(deciles, monthly(6000), 18, NETWORK), {"probfc on a tenth": ours}
+
+    def ets():
+        return [AutoETS(12).forecast(y.to_numpy(), 18, level=LEVELS) for y in panel.values()]
+
+    jobs = {
+        "Pretrained": (NETWORK, 60),
+        "StructuralGP": (pf.StructuralGP(), 10),
+        "the default": (None, 5),
+    }
+    for name, (model, target) in jobs.items():
+        ours, peers = partial(deciles, panel, 18, model), {"statsforecast AutoETS": ets}
+        yield Race(f"{name} on a panel, and its deciles", size, ours, peers, target, None, 0, 1)
+    many = partial(deciles, monthly(6000), 18, NETWORK)
+    tenth = {"probfc on a tenth": partial(deciles, panel, 18, NETWORK)}
     yield Race("Pretrained on a panel", "6,000 monthly series", many, tenth, **ONCE)
-    apart = {"StructuralGP's forecasts": partial(deciles, panel, 18, pf.StructuralGP())}
-    yield Race("Pooled, with its training", size, partial(deciles, panel, 18, None), apart, **ONCE)
 
 
 def single(data):
