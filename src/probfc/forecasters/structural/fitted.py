@@ -194,6 +194,12 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         return self.model.support or next(names)
 
     @property
+    def weight(self) -> float:
+        """The GP's weight in the average, from its record. The network has the rest."""
+        (opinion,) = _opinions([self], [None], [self.exog])
+        return 1.0 if opinion is None else float(opinion.weight)
+
+    @property
     def seasons(self) -> tuple[float, ...]:
         """The periods, in steps, that the history was long enough for."""
         return self._gp.learned.design.seasons
@@ -241,8 +247,8 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
             f"support {self.support}, Box-Cox power {gp.learned.scale.power:.2f}",
             f"standard deviation over the last {len(rows)} values: {sizes}",
         ]
-        if opinion := _opinions([self], [None], [self.exog])[0]:
-            weight = opinion.weight
+        if self.model.network and self.history.regular:
+            weight = self.weight
             lines.append(f"weight {weight:.2f} on the GP, and {1 - weight:.2f} on the network")
         label, ticks = self.history.calendar.clock.label, self.history.ticks
         found = {f"{sort} at": map(label, ticks[at]) for sort, at in self._interventions().items()}
