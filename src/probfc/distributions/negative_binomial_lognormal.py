@@ -74,11 +74,8 @@ class NegativeBinomialLogNormal(Distribution):
     def log_score(self, y: ArrayLike) -> Array:
         d, y = self._against(y)
         impossible = d.support.excludes(y)
-        k, mu, r = (
-            np.where(impossible, 0, y)[..., None],
-            d.mu[..., None],
-            1 / d.dispersion[..., None],
-        )
+        k = np.where(impossible, 0, y)[..., None]
+        mu, r = d.mu[..., None], 1 / d.dispersion[..., None]
         variance = np.maximum(d.sigma[..., None] ** 2, 1e-18)
         # The integrand peaks where (f − μ) / σ² = k − (k + r) p: between μ and about log k.
         low, high = -variance * r, np.maximum(np.log1p(k) - mu, 0)

@@ -111,9 +111,7 @@ def learn(net: MLP, search: Search, held_out: Data, rng: np.random.Generator) ->
         steps = min(max(len(search.data.y) // ROWS_A_STEP, SPARSE_STEPS), MOST_STEPS)
         size = SPARSE_BATCH
     check = replace(search, data=search.data.rows(slice(CHECK_ROWS)))
-    checks = {
-        round(steps * (k / CHECKS) ** 1.5) for k in range(1, CHECKS + 1)
-    }  # most of them early
+    checks = {round(steps * (k / CHECKS) ** 1.5) for k in range(1, CHECKS + 1)}  # mostly early
     least, kept = math.inf, (net, point)
     for step in ascend(net, search, point, cosine_schedule(1.0, steps), size, rng):
         if step in checks:

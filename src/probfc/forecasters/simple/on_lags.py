@@ -227,9 +227,8 @@ class Recursive(FittedOnLags):
     """One model, fed its own draws."""
 
     errors: Array | None = field(repr=False)  # of a regressor that has no spread of its own
-    _judge: Predictor | None = field(
-        repr=False
-    )  # a shared regressor that has not seen the latest rows
+    # A shared regressor that has not seen the latest rows.
+    _judge: Predictor | None = field(repr=False)
 
     def _for(self, history: Series, exog: Exog | None) -> Self:
         moved = super()._for(history, exog)

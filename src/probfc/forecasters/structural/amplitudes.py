@@ -27,10 +27,8 @@ from probfc.forecasters.structural.blocks import balanced, whiten
 from probfc.forecasters.structural.kernels import BRIEF, Kernels, of_changes, season_name
 from probfc.kernels import DampedTrend
 
-PRIOR_SCALE, DEGREES = (
-    0.9,
-    3,
-)  # of each u's Student-t prior, whose tails let a kernel vanish or rule
+# Each u has a Student-t prior, whose tails let a kernel vanish or rule.
+PRIOR_SCALE, DEGREES = 0.9, 3
 NOISE, SEASON = 2.0, 1.5  # their u count for more, since series differ most in these
 REACH = 7.0  # how far u may go; further on, K is singular in floats
 ENOUGH = 3e-3  # a step that promises less log probability than this for each row is the last

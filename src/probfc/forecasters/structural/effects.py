@@ -53,24 +53,17 @@ def effects(posterior: BlockPosterior, rows: Rows, alpha: float) -> Table:
         size, lower, upper = (moved - undo(level)) / units
         if kind in ("regressor", "holiday", "interaction") or lower * upper > 0:
             table.append((name, kind, size, lower, upper))
-    return Effects(
-        {key: np.array([row[j] for row in table], COLUMNS[key]) for j, key in enumerate(COLUMNS)},
-        "name",
-    )
+    columns = {key: np.array([r[j] for r in table], COLUMNS[key]) for j, key in enumerate(COLUMNS)}
+    return Effects(columns, "name")
 
 
 def _regressors(posterior: BlockPosterior, rows: Rows) -> Iterator[Effect]:
     learned, unit = posterior.learned, UNITS.get(rows.inputs.days_a_step, "step")
-    offered = [*learned.prior, *dict(regressors(rows))]
-    lines = {
-        t.name: t for t in offered if isinstance(t, RegressorTerm) and not t.knots and not t.lag
-    }
+    offered = [t for t in (*learned.prior, *dict(regressors(rows))) if isinstance(t, RegressorTerm)]
+    lines = {t.name: t for t in offered if not t.knots and not t.lag}
+    causes = {t: t.cause for t in learned.terms if isinstance(t.cause, RegressorTerm)}
     for name in regressor_names(rows):
-        own = {
-            t: t.cause.lag
-            for t in learned.terms
-            if isinstance(t.cause, RegressorTerm) and t.cause.name == name
-        }
+        own = {term: cause.lag for term, cause in causes.items() if cause.name == name}
         if (line := lines.get(name)) is None:  # it never varied
             yield Effect(name, "regressor", 0 * learned.beta, np.nan)
             continue
@@ -80,12 +73,8 @@ def _regressors(posterior: BlockPosterior, rows: Rows) -> Iterator[Effect]:
             terms = [term for term in own if own[term] == lag]
             words = f"{name}, {lag} {unit}{'s' * (lag > 1)} later" if lag else name
             change = units * _change(learned, terms, acting)
-            doubt = (
-                0
-                if terms
-                else _variance_if_added(posterior, line, rows)
-                * (units / (line.high - line.low)) ** 2
-            )
+            doubt = 0 if terms else _variance_if_added(posterior, line, rows)
+            doubt *= (units / (line.high - line.low)) ** 2
             yield Effect(words, "regressor", change.mean(axis=0), units, doubt)
             for when in _circumstances(terms, acting):
                 for each, weights in _extremes(learned, change, when):
@@ -96,9 +85,8 @@ def _circumstances(terms: list[Term], rows: Rows) -> Iterator[Array]:
     """For each thing that these terms' effect may vary with, its state at each row, in words."""
     factors = [term.factor for term in terms if isinstance(term, Interaction)]
     # A flag's product with its own moving average makes its effect grow or wear off.
-    for lasted in [each.columns(rows)[:, 0] for each in factors if isinstance(each, RegressorTerm)][
-        :1
-    ]:
+    if averages := [each for each in factors if isinstance(each, RegressorTerm)]:
+        lasted = averages[0].columns(rows)[:, 0]
         first, late = lasted <= 1.2 * lasted.min(), lasted >= np.median(lasted)
         yield np.select([first, late], [", at first", ", once it has lasted"], ", early on")
     if rows.series.dated and any(not isinstance(each, RegressorTerm) for each in factors):
@@ -121,18 +109,14 @@ def _holidays(posterior: BlockPosterior, rows: Rows) -> Iterator[Effect]:
     own = {t: t.cause.shift for t in learned.terms if isinstance(t.cause, Holidays)}
     on_the_day = span - 1 if span - 1 in own.values() else 0  # weeks may be dated by their last day
     # A date that recurs may have taken up a holiday's effect.
-    dates = [
-        t
-        for t in learned.terms
-        if t.component == "events" and t.cycle * rows.inputs.days_a_step > 2 * MONTH
-    ]
+    events = [t for t in learned.terms if t.component == "events"]
+    dates = [t for t in events if t.cycle * rows.inputs.days_a_step > 2 * MONTH]
     for shift in sorted({on_the_day, *own.values()}, key=lambda each: abs(each - on_the_day)):
         steps, terms = round((shift - on_the_day) / span), [t for t in own if own[t] == shift]
         for name, held in rows.holidays(shift).items():
             if held.any() or Holidays(shift, (name,)) in learned.prior:
-                weights = _average(
-                    learned, Holidays(shift, (name,)), terms + dates * (not steps), rows
-                )
+                acting = terms if steps else terms + dates
+                weights = _average(learned, Holidays(shift, (name,)), acting, rows)
                 doubt = 0 if weights.any() else _variance_if_added(posterior, Holidays(), rows)
                 words, kind = (f"{name} {steps:+}", "near holiday") if steps else (name, "holiday")
                 yield Effect(words, kind, weights, 1.0, doubt)

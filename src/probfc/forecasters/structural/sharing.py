@@ -31,26 +31,20 @@ def shared_prior(members: Sequence[tuple[Learned, Rows]]) -> Prior:
     """The belief in each effect that these series have in common. Only levels above 0 compare."""
     members = [each for each in members if _has_level(each[1])]
     kinds = [(rows.inputs.span, *regressor_names(rows)) for _, rows in members]
-    members = [
-        each for each, kind in zip(members, kinds) if kind == Counter(kinds).most_common(1)[0][0]
-    ]
+    commonest = max(kinds, key=kinds.count, default=None)
+    members = [each for each, kind in zip(members, kinds) if kind == commonest]
     terms = list(dict.fromkeys(_common_terms(members))) if len(members) >= FEWEST else []
     estimates = [_estimates(*member, terms) for member in members] if terms else []
     prior = Prior()
     for term in terms:
         if len(own := [each[term] for each in estimates if term in each]) >= FEWEST:
             mean, between, doubt = random_effects(*np.stack(own, axis=1))
-            mean *= np.maximum(
-                1 - 2 * doubt / (mean**2 + 1e-300), 0
-            )  # what may be chance is not shared
-            if (
-                isinstance(term, DatedSeason) and mean.any()
-            ):  # its shape is fixed, and its size is not
+            mean *= np.maximum(1 - 2 * doubt / (mean**2 + 1e-300), 0)  # chance is not shared
+            if isinstance(term, DatedSeason) and mean.any():  # its shape is fixed, its size is not
                 prior[replace(term, shape=tuple(mean))] = Belief(1.0, LEAST_SPREAD)
             elif mean.any():
-                prior[term] = Belief(
-                    mean[0], np.hypot(np.sqrt(between + doubt), LEAST_SPREAD * mean)[0]
-                )
+                std = np.hypot(np.sqrt(between + doubt), LEAST_SPREAD * mean)
+                prior[term] = Belief(mean[0], std[0])
     return prior
 
 
@@ -58,9 +52,8 @@ def random_effects(b: Array, s2: Array) -> tuple[Array, Array, Array]:
     """μ, τ² and the variance of μ, for each column of the estimates b with the variances s²."""
     w = 1 / s2
     excess = np.sum(w * (b - np.average(b, axis=0, weights=w)) ** 2, axis=0) - (len(b) - 1)
-    between = np.maximum(excess, 0) / (
-        w.sum(axis=0) - np.sum(w**2, axis=0) / w.sum(axis=0) + 1e-300
-    )
+    total = w.sum(axis=0)
+    between = np.maximum(excess, 0) / (total - np.sum(w**2, axis=0) / total + 1e-300)
     w = 1 / (s2 + between)
     return np.average(b, axis=0, weights=w), between, 1 / w.sum(axis=0)
 
@@ -102,9 +95,7 @@ def _common_terms(members: Sequence[tuple[Learned, Rows]]) -> Iterator[Term]:
         shifts = {0} | {term.shift for term in common if isinstance(term, Holidays)}
         names = dict.fromkeys(name for _, each in members for name in each.holidays())
         yield from (Holidays(shift, (name,)) for shift in sorted(shifts) for name in names)
-        yield from (
-            term for term in common if isinstance(term, Event) and term.component == "events"
-        )
+        yield from (t for t in common if isinstance(t, Event) and t.component == "events")
         for period in learned.design.periods if rows.inputs.days_a_step >= 1 else ():
             for days in (7, YEAR):
                 if abs(period * rows.inputs.days_a_step / days - 1) < 0.05:
@@ -113,19 +104,14 @@ def _common_terms(members: Sequence[tuple[Learned, Rows]]) -> Iterator[Term]:
 
 def _estimates(learned: Learned, rows: Rows, terms: list[Term]) -> dict[Term, Array]:
     """Each term's relative effect under a flat prior, and its variance, if the rows show it."""
-    terms = [
-        term
-        for term in terms
-        if _occasions(term, rows) >= (2 if isinstance(term, DatedSeason) else 0.5)
-    ]
+    terms = [t for t in terms if _occasions(t, rows) >= (2 if isinstance(t, DatedSeason) else 0.5)]
     if not terms:
         return {}
     learner = Learner(learned, rows)
     columns = [term.columns(learner.rows) for term in [*terms, *learned.interventions]]
     edges = np.cumsum([0, *(each.shape[1] for each in columns)])
-    variances = np.append(
-        np.full(edges[len(terms)], FLAT), np.square([*learned.interventions.values()])
-    )
+    sizes = list(learned.interventions.values())
+    variances = np.append(np.full(edges[len(terms)], FLAT), np.square(sizes))
     std = learner.error_std(learner.blocks.whiten(learner.residuals))
     gram = learner.blocks.gram([*columns, learner.z[:, None]], std)
     covariance = covariance_of(gram[:-1, :-1], variances + 1e-300)
