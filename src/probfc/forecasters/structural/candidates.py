@@ -163,9 +163,9 @@ def refinements(
 ) -> Candidates:
     """How the effects that are in may build up slowly, or vary with the weekday and the hour."""
     cycle, first, causes = design.kernels.cycle, min(design.seasons, default=0), list[Term]()
-    # A flag or a holiday may change the shape of a day, and leave its total alone.
-    flags = [term for term in given if term.is_flag and first > 7]
-    for term in dict.fromkeys([*chosen, *flags]):
+    # A flag, a holiday or the time of year may change the shape of a day, and not its total.
+    shaping = [t for t in given if first > 7 and (t.is_flag or isinstance(t, Harmonics))]
+    for term in dict.fromkeys([*chosen, *shaping]):
         if isinstance(term, RegressorTerm) and term in given:
             # A building takes hours to warm up, and the appeal of a campaign wears off.
             for memory in max(cycle / 6, 1), max(cycle, 4):
