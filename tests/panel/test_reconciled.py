@@ -54,10 +54,10 @@ def test_a_season_that_only_the_total_shows_reaches_it():
     assert np.abs(total.mean - truth).mean() < np.abs(summed - truth).mean()
 
 
-def test_a_total_counts_once_for_each_of_its_parts():
-    # The sum has the variance 4, and the total 16 / 4, so they meet halfway.
+def test_a_total_counts_by_the_square_of_its_parts():
+    # The sum has the variance 4, and the total 64 / 4², so they meet halfway.
     rng = np.random.default_rng(0)
-    parts, total = rng.normal(0, 1, (4, 1, 4000)), rng.normal(100, 4, (1, 1, 4000))
+    parts, total = rng.normal(0, 1, (4, 1, 4000)), rng.normal(100, 8, (1, 1, 4000))
     _close_gaps(parts, total, csr_array(np.ones((1, 4))), np.ones(1, bool), np.ones(1))
     assert_allclose(parts.sum(axis=0).mean(), 50, rtol=0.04)
 

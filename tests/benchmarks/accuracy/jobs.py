@@ -16,6 +16,7 @@ Each job uses the defaults, beside a method that a specialist would reach for.
 - **Load:** Victoria's hourly demand, 24 hours ahead on the last 364 days of 2014, relearned weekly,
   with temperature and holidays taken as known. The trees see the calendar, the temperature now and
   smoothed, and the demand one, two and seven days before. They learn from 2012 and 2013.
+  A poor score here prompted one change, the year's effect on the day's shape, judged on 2013.
 - **Risk:** Brent's daily log return in percent on the last 800 business days to the end of 2021,
   relearned every 100. The baseline is GARCH(1, 1) with Student's t errors, relearned as often.
 - **New products:** each of 118 pasta products alone, from five days of January 2018, with one 95%
@@ -24,7 +25,8 @@ Each job uses the defaults, beside a method that a specialist would reach for.
 - **Car parts:** every fifth complete series, with one 95% order for the last 12 months. The
   baseline smooths exponentially at 0.1, and puts a negative binomial around that level.
 - **Total sales:** the daily sum of the pasta products' paths, in the last 12 fortnights of 2018.
-- **Tourism:** 304 series of Australian trips and their totals, over the last 8 quarters."""
+- **Tourism:** 304 series of Australian trips and their totals, over the last 8 quarters. A poor
+  total here prompted a look at its weight, which was then chosen on six earlier windows."""
 
 
 def by_product(data, name):

@@ -9,8 +9,8 @@ more, the larger the variance V of its own forecast:
 
 The formula takes the parts' errors for independent, which makes their sum look surer than it is:
 a trend that each misses a little, the sum misses in full. A bias that n parts share gives their sum
-n times the variance, so a total counts n times, if its latest value is known. One whose
-history is shorter than its parts' counts for less.
+n times the variance, and the smaller totals share it too. So a total counts n² times, if its latest
+value is known, and is not outvoted. One whose history is shorter than its parts' counts for less.
 
 This is done to every step of every joint path. The parts are then kept to their supports in a way
 that leaves each path's totals where they were, and the totals are their sums.
@@ -326,7 +326,7 @@ def _close_gaps(parts: Array, totals: Array, A: "csr_array", current: Array, rea
         own, total = parts[:, step], totals[:, step]
         V, sums = _variance(own), A @ own
         spread, of_sum = diags_array(V) @ A.T, A @ V
-        V_total = _variance(total) / (np.where(current, _effective_parts(A, V), 1) * reach**2)
+        V_total = _variance(total) / (np.where(current, _effective_parts(A, V), 1) * reach) ** 2
         # The floor keeps it solvable where a total and its parts are all certain.
         V_total = np.maximum(V_total, np.where(of_sum > 0, 1e-9 * of_sum, 1))
         # A total and its parts' sum are one quantity, so their draws are paired by rank. Paired any
