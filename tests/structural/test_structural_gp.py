@@ -254,6 +254,12 @@ def test_the_gp_alone_follows_a_smooth_curve_at_short_steps(step):
     np.testing.assert_allclose(median, curve[100:], rtol=0.05)
 
 
+def test_the_gp_alone_finds_the_momentum_of_employment():
+    jobs = pf.datasets.us_employment("nonfarm")[:108]
+    rise = pf.forecast(jobs, 3, model=pf.StructuralGP(network=False)).median[-1] - jobs.values[-1]
+    assert rise > 0.6 * (jobs.values[-1] - jobs.values[-4])
+
+
 def test_a_year_of_weeks_is_not_found_again_as_a_whole_period():
     weeks = pd.date_range("2005", periods=700, freq="W")
     y = pd.Series(50 + 9 * wave(700, 365.25 / 7) + noise(700), weeks)

@@ -32,6 +32,8 @@ PRIOR_SCALE, DEGREES = 0.9, 3
 NOISE, SEASON = 2.0, 1.5  # their u count for more, since series differ most in these
 REACH = 7.0  # how far u may go; further on, K is singular in floats
 ENOUGH = 3e-3  # a step that promises less log probability than this for each row is the last
+CURVED = 0.7  # H misses about this share of |g|, where a kernel is all or nothing of K
+DECISIVE = 8.0  # the log probability that a leap has to promise
 MOST_STEPS = 12
 WINDOWS, PATTERNS = 8, 2  # the most windows to learn from, and the most with different gaps
 
@@ -45,7 +47,7 @@ class Newton:
     def __init__(self, kernels: Kernels, t: Array, size: int) -> None:
         self.centre, self.A = np.log(kernels.prior) / 2, hierarchy(kernels)
         self.u = np.zeros(self.A.shape[1])
-        # A kernel that is too small to matter has no gradient, so a slope starts out large.
+        # At short steps the prior's slope is too small to have a gradient, so it starts out large.
         for j, part in enumerate(kernels.parts):
             if kernels.brief and isinstance(part.kernel, DampedTrend):
                 self.u[j] = -np.log(BRIEF)
@@ -73,13 +75,33 @@ class Newton:
             each = [derivatives(stack, self.theta, z[rows]) for stack, rows in self.groups]
             g, H = (self.weight * np.sum(parts, axis=0) for parts in zip(*each))
             precision = (DEGREES + 1) / (DEGREES * PRIOR_SCALE**2 + self.u**2)
-            g, H = g @ self.A - precision * self.u, self.A.T @ H @ self.A
-            # Adding |g| / 2 to the diagonal keeps steps near 2 or below while the peak is far away.
-            step = np.linalg.solve(H + np.diag(precision + np.abs(g) / 2), g)
-            before, self.u = self.u, np.clip(self.u + step, -REACH, REACH)
-            if g @ (self.u - before) / 2 < self.enough:
+            gradient = g @ self.A - precision * self.u
+            curvature = self.A.T @ (H + np.diag(CURVED * np.abs(g))) @ self.A + np.diag(precision)
+            before = self.u
+            self.u = np.clip(before + np.linalg.solve(curvature, gradient), -REACH, REACH)
+            if gradient @ (self.u - before) / 2 < self.enough and not self._leap(g, H.diagonal()):
                 break
         return np.exp(2 * self.theta)
+
+    def _leap(self, g: Array, H: Array) -> bool:
+        """Raise a kernel that the data calls for but is too small to move, and say if any is.
+
+        It has next to no gradient in θ. In its variance, though, Newton's method would multiply it
+        by 1 + 2g / H and gain g² / 2H, however small it is. This is the score test.
+        """
+        g, H = g[:-1].clip(0), H[:-1].clip(1e-100)
+        u = self.u[: len(g)]
+        new = np.minimum(u + np.log1p(2 * g / H) / 2, REACH)
+        gains = (g**2 / (2 * H) + log_prior(new) - log_prior(u)) * (new > u + 1) * (u < 1)
+        j = gains.argmax()
+        if gains[j] > DECISIVE:
+            self.u[j] = new[j]
+        return gains[j] > DECISIVE
+
+
+def log_prior(u: Array) -> Array:
+    """Student's t, up to a constant."""
+    return -(DEGREES + 1) / 2 * np.log1p((u / PRIOR_SCALE) ** 2 / DEGREES)
 
 
 def hierarchy(kernels: Kernels) -> Array:
