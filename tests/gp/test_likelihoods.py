@@ -182,6 +182,27 @@ def test_a_fifth_of_the_values_may_be_wild(low, high, slope):
     assert pf.GP(KERNEL, likelihood=StudentT(df=4)).fit(x, y).likelihood.df == 4
 
 
+@pytest.mark.parametrize("seed", [0, 2, 5])
+@pytest.mark.parametrize(
+    ("kernel", "scale"),
+    [
+        (RBF() + Linear(), None),
+        (RBF(amplitude=150, lengthscale=2), 0.1),
+        (Matern32(amplitude=150, lengthscale=30), 0.1),
+    ],
+    ids=["learned", "RBF", "Matern"],
+)
+def test_wild_values_within_the_range_of_a_steep_trend(kernel, scale, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 3, 80)
+    f = np.sin(2 * x) + 50 * x
+    y, wild = rng.normal(f, 0.1), rng.choice(80, 16, replace=False)
+    y[wild] += rng.uniform(20, 100, 16)
+    fitted = pf.GP(kernel, likelihood=StudentT(scale=scale)).fit(x, y)
+    for posterior in fitted, fitted.condition(x[:-5], y[:-5]):
+        assert np.abs(posterior.latent(x).mean - f).mean() < 0.06
+
+
 @pytest.mark.parametrize(("size", "dispersion"), [(30, 0.33), (10, 1), (1e6, 0.05), (30, 1e-9)])
 def test_the_dispersion_of_counts_is_learned(size, dispersion):
     rng = np.random.default_rng(0)

@@ -14,6 +14,7 @@ is then Algorithm 2.1 on z. As in the book, a = K⁻¹ f is carried along, and K
 
 Student's t is not log-concave: W is negative at an outlier, where the book needs it positive.
 Newton's steps then use |W|, which always leads uphill, and q gives such an outcome no weight.
+Ψ then has several modes, and `graduated_start` leads towards the one that follows most outcomes.
 """
 
 from dataclasses import dataclass
@@ -27,10 +28,11 @@ from probfc._checks import Array
 from probfc._linalg import cho_inverse, diagonal, dot
 from probfc.gp.exact import ExactGP, condition
 from probfc.kernels.kernel import STEP
-from probfc.likelihoods import Likelihood
+from probfc.likelihoods import Likelihood, StudentT
 
 NEWTON_STEPS, HALVINGS = 200, 40
 TOLERANCE = 1e-10  # in nats, on what a further Newton step would gain
+NARROWING = 3  # of the scale, in each step of `graduated_start`
 QUADRATURE = 20  # Gauss-Hermite nodes
 NO_WEIGHT = 1e-10  # stands for W = 0, relative to the prior's precision, so that W⁻¹ is finite
 
@@ -73,6 +75,21 @@ def find_mode(
     z = f + a / final  # at the mode, ∇ log p = a
     gp = ExactGP(gp.L, z) if np.array_equal(final, W) else regression(K, final, z)
     return LaplaceGP(K, m, y, likelihood, f, a, final, psi, gp)
+
+
+def graduated_start(K: Array, y: Array, t: StudentT, a: Array | None = None) -> Array | None:
+    """A start for `find_mode` under Student's t, with y measured from m. If none is needed, `a`.
+
+    Seen from the prior mean, nearly every outcome is an outlier, and Newton's method may settle
+    on a curve through a few of them. So we widen the scale to the typical residual, and narrow it
+    by steps, with a weighted regression at each.
+    """
+    z = y / t.scale
+    width = np.median(np.abs(z))
+    while width > NARROWING:
+        a = regression(K, (t.df + 1) / (t.df * width**2 + z**2) / t.scale**2, y).alpha
+        z, width = (y - _times(K, a)) / t.scale, width / NARROWING
+    return a
 
 
 def _times(K: Array, v: Array) -> Array:

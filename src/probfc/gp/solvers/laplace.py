@@ -9,12 +9,12 @@ from probfc._checks import Array
 from probfc._linalg import diagonal, with_jitter
 from probfc._run import require_memory
 from probfc.gp._observations import PriorMean
-from probfc.gp.laplace import LaplaceGP, find_mode, regression
+from probfc.gp.laplace import LaplaceGP, find_mode, graduated_start, regression
 from probfc.gp.solvers.cholesky import CholeskySolution
 from probfc.gp.solvers.solver import Data, Solver
 from probfc.kernels import Kernel
 from probfc.kernels._gram import Gram
-from probfc.likelihoods import Likelihood
+from probfc.likelihoods import Likelihood, StudentT
 
 ROUNDING = 1e-15  # the relative error of an entry of K
 
@@ -35,7 +35,7 @@ class Laplace(Solver):
 
     def solve(self, kernel: Kernel, data: Data, near: LaplaceGP | None = None) -> "LaplaceSolution":
         """Find the mode, from that of `near`: the same data under a similar kernel, if any."""
-        gram, m = Gram(kernel, data.x), self.mean(data.x)
+        gram, m, likelihood = Gram(kernel, data.x), self.mean(data.x), self.observation_model
         variance = kernel.diagonal(data.x).max()
         # Rounding leaves K with eigenvalues just below zero, along which Ψ would rise for ever.
         nugget = ROUNDING * np.sqrt(len(m)) * variance
@@ -44,7 +44,9 @@ class Laplace(Solver):
             K = gram.lower()
             diagonal(K)[:] += nugget + jitter
             start = regression(K, near.W, near.gp.y).alpha if near else None
-            return find_mode(K, m, data.y, self.observation_model, start)
+            if isinstance(likelihood, StudentT):
+                start = graduated_start(K, data.y - m, likelihood, start)
+            return find_mode(K, m, data.y, likelihood, start)
 
         q, jitter = with_jitter(attempt, lambda: variance)
         return LaplaceSolution(q, gram, data, jitter, nugget + jitter)
