@@ -6,7 +6,7 @@ in `gp/laplace.py`, needs only log p(y | f) and its first three derivatives in f
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar, Self
 
@@ -239,6 +239,10 @@ class Likelihood(ABC):
         """The likelihood to learn again with, if the fit f shows that this one will not do."""
         return self
 
+    def _for_outputs(self, output: Array) -> "Likelihood":
+        """The likelihood of rows that are of these outputs, which by default share it."""
+        return self
+
     def _outcomes(self, latent: Normal) -> Distribution:
         """`predictive`, with paths: draw a whole function, and then each outcome given it."""
         outcomes = self.predictive(latent.mu, latent.sigma)
@@ -271,7 +275,8 @@ class StudentT(Likelihood):
         The degrees of freedom. Fewer than 1 / (df + 1) of the outcomes may be wild. By default it
         is 4, and is lowered, as far as 1, if more than a tenth are wild. With None, it is learned.
     scale : float or Free, optional
-        The scale of the noise, in the units of y. Left out, it is learned.
+        The scale of the noise, in the units of y. Left out, it is learned, with `Coregion` for each
+        output.
 
     References
     ----------
@@ -311,15 +316,28 @@ class StudentT(Likelihood):
         return first, second, third
 
     def sample(self, f: Array, rng: np.random.Generator) -> Array:
-        return f + self.scale * rng.standard_t(self.df, f.shape)
+        return f + (self.scale * rng.standard_t(self.df, f.shape).T).T  # a scale may be by row
+
+    def _for_outputs(self, output: Array) -> Likelihood:
+        rows = np.bincount(output)
+        if self.scale is None and len(rows) > 1 and rows.min() >= 3:  # fewer show no noise
+            return StudentTByOutput(self.df, scales=(None,) * len(rows), output=output)
+        return self
+
+    def _tamed(self, values: Array) -> Array:
+        """The values, with those that are far from their median drawn in."""
+        median = np.median(values)
+        distances = np.abs(values - median)[values != median]
+        reach = FAR * np.median(distances) if len(distances) else 0
+        return np.clip(values, median - reach, median + reach)
 
     def _readings(self, y: Array) -> list[Array]:
-        tamed = _tamed(y)
+        tamed = self._tamed(y)
         return [y] if np.array_equal(tamed, y) else [tamed, y]
 
     def _revised(self, y: Array, f: Array) -> Likelihood:
         # The scale breaks down when 1 / (df + 1) of the outcomes are wild. Keep to half of that.
-        wild = float(np.mean(_tamed(y - f) != y - f))
+        wild = float(np.mean(self._tamed(y - f) != y - f))
         may_change = isinstance(self.df, Default) and not isinstance(self.scale, float)
         if may_change and wild > 1 / (2 * (self.df + 1)):
             return replace(self, df=max(1 / (2 * wild) - 1, 1.0))
@@ -334,8 +352,39 @@ class StudentT(Likelihood):
         shape, t = self.df / 2, np.linspace(-4, 1.4, 64)
         log_precision = 3 * np.sinh(t) / np.sqrt(max(shape, 1))
         weights = softmax(shape * (log_precision - np.exp(log_precision)) + np.log(np.cosh(t)))
-        noise_std = self.scale * np.exp(-log_precision / 2)
+        noise_std = np.multiply.outer(self.scale, np.exp(-log_precision / 2))
         return Mixture(mu[:, None], np.hypot(sigma[:, None], noise_std), weights)
+
+
+@dataclass(frozen=True, repr=False)
+class StudentTByOutput(StudentT):
+    """`scales` for outputs whose units may differ. `scale` has that of each row in `output`."""
+
+    scale: Parameter = field(default=None, compare=False)
+    scales: tuple[Parameter, ...] = ()
+    output: Array = field(kw_only=True, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scale", np.take(self.scales, self.output))
+
+    def guesses(self, scales: Scales) -> tuple[Guess, ...]:
+        return super().guesses(scales)[0], *(own.noise() for own in scales.by_output())
+
+    def _for_outputs(self, output: Array) -> Self:
+        return replace(self, output=output)
+
+    def _tamed(self, values: Array) -> Array:
+        tamed = values.copy()
+        for i in np.unique(self.output):
+            tamed[self.output == i] = super()._tamed(values[self.output == i])
+        return tamed
+
+    def _parameters(self) -> dict[str, Parameter]:
+        return {"df": self.df} | {f"scales[{i}]": scale for i, scale in enumerate(self.scales)}
+
+    def _with_values(self, values: Iterable[float]) -> Self:
+        df, *scales = values
+        return replace(self, df=df, scales=tuple(scales))
 
 
 class Poisson(Likelihood):
@@ -479,14 +528,6 @@ class Bernoulli(Likelihood):
         over_f = np.vecdot(expit(mu + sigma * t), softmax(-(t**2) / 2))
         over_noise = np.vecdot(ndtr((mu + t) / np.maximum(sigma, 1)), expit(t) * expit(-t) / 2)
         return Parametric(bernoulli(np.minimum(np.where(sigma[:, 0] < 1, over_f, over_noise), 1)))
-
-
-def _tamed(values: Array) -> Array:
-    """The values, with those that are far from their median drawn in."""
-    median = np.median(values)
-    distances = np.abs(values - median)[values != median]
-    reach = FAR * np.median(distances) if len(distances) else 0
-    return np.clip(values, median - reach, median + reach)
 
 
 def _check_parameters(likelihood: Likelihood) -> None:

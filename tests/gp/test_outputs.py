@@ -102,6 +102,25 @@ def test_a_period_is_found_in_outputs_whose_waves_cancel():
     assert_allclose(fitted.kernel.period, 7.3, rtol=0.01)
 
 
+@pytest.mark.parametrize(("unit", "wild"), [(100, 0), (1e-4, 0), (100, 24)])
+def test_student_t_has_a_scale_for_each_output(unit, wild):
+    x, y = mirrored()
+    y[:wild] += np.random.default_rng(0).uniform(20, 100, wild)
+    y, units = np.where(x[:, 1], unit, 1) * y, np.array([1, unit])
+    fitted = pf.GP(KERNEL, likelihood=pf.likelihoods.StudentT()).fit(x, y)
+    assert_allclose(fitted.likelihood.scales / units, 0.1, rtol=0.35)
+    assert np.abs(fitted.predict(GAP).mean / unit + 2 * np.sin(2 * GAP[:, 0])).mean() < 0.15
+    d = pickle.loads(pickle.dumps(fitted)).condition(x[1:], y[1:]).predict([[2, 0], [2, 1]])
+    quartiles = d.quantile([0.25, 0.75]), np.quantile(d.sample(2000, rng=0), [0.25, 0.75], 1).T
+    spread = np.diff(quartiles)[..., 0] / units
+    assert ((0.11 < spread) & (spread < 0.25)).all()  # the noise's own is 0.135, and t's is wider
+
+
+def test_student_t_shares_a_scale_if_asked():
+    shared = pf.likelihoods.StudentT(scale=pf.Free())
+    assert_allclose(pf.GP(KERNEL, likelihood=shared).fit(*mirrored()).likelihood.scale, 0.1, 0.3)
+
+
 def test_counts_solvers_pickles_and_rebuilding():
     x, y = mirrored()
     fitted = pickle.loads(pickle.dumps(pf.GP(KERNEL).fit(x, y)))

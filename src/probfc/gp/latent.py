@@ -34,6 +34,7 @@ def fit_latent(
     """`GP.fit` under a likelihood: learn by the approximate marginal likelihood, and condition."""
     columns, data = Columns.of(x), _possible_rows(x, y, likelihood)
     kernel = kernel._for_inputs(data.x)
+    likelihood = likelihood._for_outputs(kernel._output(data.x))
     mean = prior_mean(given_mean, likelihood.level, kernel, data, np.ndim(x) < 2)
     solver = Laplace(likelihood, mean).prepare(kernel, data.x)
     solution = learn_latent(kernel, solver, data, progress)
@@ -113,7 +114,7 @@ class LatentPosterior(Posterior):
         """
         features = self._columns.read(x)
         latent = self._normal(features, None, self._mean(features), self._solution.nugget)
-        return self.likelihood._outcomes(latent)
+        return self.likelihood._for_outputs(self.kernel._output(features))._outcomes(latent)
 
     def leave_one_out(self) -> Distribution:  # type: ignore[override]
         """Each observed y as the others' pseudo-observations predict it, without n fits.

@@ -35,7 +35,8 @@ class Laplace(Solver):
 
     def solve(self, kernel: Kernel, data: Data, near: LaplaceGP | None = None) -> "LaplaceSolution":
         """Find the mode, from that of `near`: the same data under a similar kernel, if any."""
-        gram, m, likelihood = Gram(kernel, data.x), self.mean(data.x), self.observation_model
+        gram, m = Gram(kernel, data.x), self.mean(data.x)
+        likelihood = self.observation_model._for_outputs(kernel._output(data.x))
         variance = kernel.diagonal(data.x).max()
         # Rounding leaves K with eigenvalues just below zero, along which Ψ would rise for ever.
         nugget = ROUNDING * np.sqrt(len(m)) * variance
