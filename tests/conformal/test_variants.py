@@ -11,8 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit
 from sklearn.neighbors import KNeighborsRegressor
@@ -208,3 +210,23 @@ def test_cv_plus_bounds_counts_by_whole_numbers():
     model = pf.GP(kernel, likelihood=pf.likelihoods.Poisson())
     bounds = np.array(cross_calibrate(model, x, y, folds=3).predict(x).interval())
     assert bounds.min() == 0 and not (bounds % 1).any()
+
+
+@pytest.mark.parametrize("kind", ["missing", "text", "sparse"])
+def test_a_matrix_reaches_the_estimator_as_it_is(kind):
+    y = np.arange(40.0) % 2
+    x, first = {
+        "missing": (np.where(y, np.nan, 0)[:, None], SimpleImputer(add_indicator=True)),
+        "text": (np.where(y, "a", "b")[:, None], OneHotEncoder()),
+        "sparse": (sparse.csr_matrix(y[:, None]), "passthrough"),
+    }[kind]
+    model = make_pipeline(first, LinearRegression())
+    for fitted in cross_calibrate(model, x, y), calibrate(model.fit(x, y), x, y):
+        assert_allclose(fitted.predict(x[:2]).interval(), [[0, 1], [0, 1]], atol=1e-6)
+
+
+def test_folds_of_a_vector_are_vectors():
+    x = np.arange(20.0)
+    kernel = pf.kernels.RBF(lengthscale=1, amplitude=1)
+    gp = pf.GP(kernel, noise_std=1, mean=lambda x: x + np.ones(len(x)))
+    assert_allclose(cross_calibrate(gp, x, x + 1).predict([30]).interval(), 31)

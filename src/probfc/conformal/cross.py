@@ -14,12 +14,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probfc._checks import Array, Seed, as_count, as_features, as_generator, as_level, as_training
+from probfc._checks import Array, Seed, as_array, as_count, as_generator, as_level
 from probfc._run import blocks, require_memory, with_progress
 from probfc.conformal.bands import Band, check_options, usual_score
 from probfc.conformal.split import TIE, rank
 from probfc.distributions import Interval
-from probfc.regression.adapters import fit_regressor, take_rows
+from probfc.regression.adapters import fit_regressor, is_matrix, observed_as_given, take_rows
 from probfc.regression.estimator import Predictor
 
 
@@ -182,9 +182,9 @@ def cross_calibrate(
     """
     alpha, folds = as_level(alpha, "alpha"), as_count(folds, "folds", minimum=2)
     check_options(score, side)
-    inputs = x if hasattr(x, "columns") else as_features(x)
-    seen, y = as_training(np.arange(len(inputs)), y, minimum=2)  # type: ignore[arg-type]
-    inputs, folds = take_rows(inputs, seen[:, 0].astype(int)), min(folds, len(y))
+    x = x if hasattr(x, "columns") or is_matrix(x) else np.atleast_1d(as_array(x, "x"))
+    inputs, y = observed_as_given(x, y, minimum=2)
+    folds = min(folds, len(y))
     fold = as_generator(rng).permutation(len(y)) % folds
     models, scores, clip = [], np.empty(len(y)), True
     for j in with_progress(range(folds), "folds", progress, folds):

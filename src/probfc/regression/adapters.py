@@ -3,8 +3,8 @@
 A regressor here is a description: `fit` returns a new object, whose `predict` gives a Distribution.
 A scikit-learn estimator changes itself when fitted and predicts an array. So a copy is fitted, and
 its predictions become a `Point`, or `Quantiles` when there is one estimator for each level.
-A table reaches the estimator as a table, with its column names, text and categories. A Pipeline or
-a search that ends in an `Estimator` keeps its whole distribution.
+A table or a matrix reaches the estimator as it is, with its column names, text and missing values.
+A Pipeline or a search that ends in an `Estimator` keeps its whole distribution.
 """
 
 import copy
@@ -55,9 +55,9 @@ def fit_regressor(regressor: Any, x: ArrayLike, y: ArrayLike) -> Predictor:
         model = copy.deepcopy(regressor)
     if hasattr(model, "named_steps") and isinstance(model[-1], Regressor):  # a Pipeline
         model.steps[-1] = (model.steps[-1][0], Estimator(model[-1]))
-    if names := _table_names(x):
-        rows, y = as_training(np.arange(len(x)), y)  # type: ignore[arg-type]
-        x, columns = take_rows(x, rows[:, 0].astype(int)), Columns(len(names), names)
+    if (names := _table_names(x)) or is_matrix(x):
+        columns = Columns(np.shape(x)[1], names)
+        x, y = observed_as_given(x, y)
     else:
         columns = Columns.of(x)
         x, y = as_training(x, y)
@@ -69,6 +69,17 @@ def _table_names(x: Any) -> tuple[Any, ...]:
     """The columns of a table that scikit-learn would take: it refuses names of mixed types."""
     names = tuple(column_names(x) or ()) if hasattr(x, "columns") else ()
     return names if len({isinstance(name, str) for name in names}) == 1 else ()
+
+
+def is_matrix(x: Any) -> bool:
+    """Whether x is a plain or a sparse matrix, whose entries are for the model to judge."""
+    return (type(x) is np.ndarray or hasattr(x, "toarray")) and x.ndim == 2
+
+
+def observed_as_given(x: Any, y: ArrayLike, minimum: int = 1) -> tuple[Any, Array]:
+    """`as_training`, but x keeps its form."""
+    rows, y = as_training(np.arange(x.shape[0]), y, minimum)
+    return take_rows(x, rows[:, 0].astype(int)), y
 
 
 def take_rows(x: Any, rows: Array) -> Any:
@@ -139,7 +150,9 @@ class Adapted:
     def _as_when_fitted(self, x: Any) -> Any:
         """A table with the training columns in their order, or else an array."""
         if self.columns is None:  # it was fitted elsewhere
-            return x if hasattr(x, "columns") else as_features(x)
+            return x if hasattr(x, "columns") or is_matrix(x) else as_features(x)
+        if is_matrix(x) and x.shape[1] == self.columns.count:
+            return x
         is_table = self.columns.names and _table_names(x)
         return self.columns.select(x) if is_table else self.columns.read(x)
 
