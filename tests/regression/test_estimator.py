@@ -101,3 +101,10 @@ def test_the_whole_distribution_comes_back_out(name):
     )
     ours, bare = (pf.OnLags(each, 2, horizon=1).fit(Y).forecast(1) for each in (model, GP))
     assert_allclose(ours.std, bare.std)
+
+
+def test_a_model_that_cannot_be_rebuilt_offers_no_options():
+    model = Estimator(pf.PerQuantile(lambda tau: pf.QuantileRegression([tau]), [0.1, 0.9]))
+    assert list(model.set_params(**model.get_params()).get_params()) == ["regressor"]
+    with pytest.raises(ValueError, match="no option 'taus'"):
+        model.set_params(regressor__taus=[0.5])

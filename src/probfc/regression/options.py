@@ -44,4 +44,6 @@ def _options(model: object) -> dict[str, Any]:
         return {name: getattr(model, name) for name in ("function", *model.learnable)}
     if isinstance(model, type) or not dataclasses.is_dataclass(model):
         return {}
+    if not model.__dataclass_params__.init:  # type: ignore[union-attr]
+        return {}  # it cannot be rebuilt from its fields
     return {f.name: getattr(model, f.name) for f in dataclasses.fields(model) if f.init}
