@@ -113,7 +113,7 @@ def test_student_t_has_a_scale_for_each_output(unit, wild):
     d = pickle.loads(pickle.dumps(fitted)).condition(x[1:], y[1:]).predict([[2, 0], [2, 1]])
     quartiles = d.quantile([0.25, 0.75]), np.quantile(d.sample(2000, rng=0), [0.25, 0.75], 1).T
     spread = np.diff(quartiles)[..., 0] / units
-    assert ((0.11 < spread) & (spread < 0.25)).all()  # the noise's own is 0.135, and t's is wider
+    assert ((spread > 0.11) & (spread < 0.25)).all()  # the noise's own is 0.135, and t's is wider
 
 
 def test_student_t_shares_a_scale_if_asked():
