@@ -45,6 +45,14 @@ def test_the_loss_is_within_a_tenth_of_the_true_distributions(kind):
     assert own < 1.1 * best
 
 
+@pytest.mark.parametrize("level", [0, 1e3, 1e6])
+def test_the_spread_of_noise_does_not_depend_on_its_distance_from_zero(level):
+    y = np.random.default_rng(0).normal(level, 1, (30, 60))
+    forecasts = pf.forecast(dict(enumerate(y)), H, model=MODEL, season=12).values()
+    widths = [np.diff(each.quantile([0.1, 0.9])) for each in forecasts]
+    assert np.mean(widths) == pytest.approx(2 * stats.norm.ppf(0.9), rel=0.2)
+
+
 @given(st.integers(0, 10**6), st.sampled_from(["months", "days", "weeks"]))
 def test_a_series_gets_the_same_forecast_alone_and_in_other_units(seed, step):
     rng, model = np.random.default_rng(seed), pf.Pretrained("real")

@@ -65,6 +65,7 @@ KINDS = {
     "rare counts": (0.05, 0.008, 0.4),
     "floored": (0.05, 0.2, 3),  # the median's height above the floor
     "saturating": (0.04, 0.7, 4),  # the spread of logit y
+    "far from zero": (0.15, 10, 1000),  # the level that is added to any of these, in spreads of y
     # How it is counted.
     "overdispersed": (0.55, 0.5, 20),  # the negative binomial's shape
     "lumpy": (0.06, 0.08, 0.8),  # the share of steps with a sale
@@ -146,6 +147,7 @@ def simulate(step: Step, n: int, rng: np.random.Generator) -> tuple[Array, bool]
     if growth := draw.maybe("steady growth"):
         z += growth * np.sign(rng.normal(1)) * np.arange(n) / step.pace
     y, counts = on_a_scale(draw, (z - np.median(z)) / z.std() * (GROWN if growth else 1))
+    y = y + draw.maybe("far from zero") * y.std()
     if y.min() >= 0:
         y = not_always_selling(draw, y, season)
     if counts:
