@@ -89,3 +89,34 @@ def test_a_young_series_borrows_the_season_until_its_own_history_says_otherwise(
     truth = 200 * (1 + swing * wave)
     fitted = under_the_panels_prior(dated(rng.normal(truth[:48], 4), "MS")[-months:], others)
     np.testing.assert_allclose(fitted.forecast(6).median, truth[48:], rtol=0.2 * swing + 0.1)
+
+
+def test_a_first_price_cut_gets_the_elasticity_of_products_at_other_prices():
+    rng, cut = np.random.default_rng(0), 1 - 0.2 * (np.arange(120) % 11 == 5)
+    fits = [
+        pf.StructuralGP().fit(dated(rng.poisson(80 / cut**2)), {"price": usual * cut})
+        for usual in (1, 2, 4, 9, 20, 50)
+    ]
+    new = pf.StructuralGP().fit(dated(rng.poisson(200, 60)), {"price": [7.0] * 60 + [5.6]})
+    median = new._given(type(new)._share(fits)).forecast(1).median
+    assert median == pytest.approx(200 / 0.8**2, rel=0.1)
+
+
+@pytest.mark.parametrize("sold_last_year, shut", [(None, True), (50, False)])
+def test_a_shop_shuts_on_the_holiday_that_the_others_did_unless_it_has_not(sold_last_year, shut):
+    rng, times = np.random.default_rng(0), pd.date_range("2019-06-01", "2023-12-24")
+    christmas = {f"{year}-12-25": "Christmas" for year in range(2019, 2024)}
+    model, is_open = pf.StructuralGP(holidays=christmas), ~times.isin(pd.to_datetime([*christmas]))
+    fits = [model.fit(pd.Series(rng.poisson(k * is_open), times)) for k in (60, 70, 80, 90)]
+    y = pd.Series(rng.poisson(100, len(times)), times)["2022-10":]
+    y["2022-12-25"] = sold_last_year or 0
+    new = model.fit(y if sold_last_year else y["2023-06":])
+    assert (new._given(type(new)._share(fits)).forecast(1).cdf(0) > 0.9) == shut
+
+
+@pytest.mark.parametrize("typo", [2500, -999])
+def test_a_mistyped_regressor_does_not_hide_its_effect(typo):
+    rng = np.random.default_rng(0)
+    x = np.append(rng.normal(18, 5, 300), [8, 28])
+    y, x[120] = dated(rng.normal(100 + 3 * x[:300], 3)), typo
+    np.testing.assert_allclose(pf.forecast(y, 2, exog={"heat": x}).median, [124, 184], atol=5)

@@ -140,7 +140,7 @@ def test_frequent_spikes_stay_in_the_tails_and_out_of_the_middle():
     rng = np.random.default_rng(5)
     spikes = rng.random(700) < 0.05
     forecast = pf.forecast(rng.normal(20, 1, 700) + 30 * spikes, 5)
-    np.testing.assert_allclose(1 - forecast.cdf(35), spikes.mean(), atol=0.01)
+    np.testing.assert_allclose(1 - forecast.cdf(35), spikes.mean(), rtol=0.2)
     assert (np.diff(forecast.quantile([0.25, 0.75])) < 1.8).all()
     assert (forecast.paths(4000, rng=0).draws > 35).mean() == pytest.approx(spikes.mean(), abs=0.01)
 
@@ -259,3 +259,10 @@ def test_a_shift_that_took_two_steps_long_ago_stays():
     t = np.arange(400)
     y = np.random.default_rng(2).normal(50 + 20 * (t >= 250) + 20 * (t >= 251), 1)
     np.testing.assert_allclose(pf.forecast(y, 1).interval(alpha=0.1), [[88.4], [91.6]], atol=1)
+
+
+def test_a_last_value_that_is_a_hundred_times_too_large_is_probably_mistyped():
+    y = noisy(100, pd.date_range("2022", periods=300), spread=0.1)
+    y.iloc[-1] *= 100
+    forecast = pf.forecast(y, 5)
+    assert (forecast.cdf(150) > 0.9).all() and forecast.mean.max() < 400

@@ -102,3 +102,37 @@ def test_dry_spells_are_data_where_the_series_often_dries_up():
     lengths = rng.geometric(1 / np.tile([30, 5], 150))
     rain = np.repeat(np.tile([0, 1], 150), lengths) * rng.exponential(size=lengths.sum())
     assert find_stoppages(rain).skipped.mean() < 0.1
+
+
+def shut_on_sundays(days):
+    return sales(np.resize([100, 100, 100, 100, 120, 160, 0], days))
+
+
+def test_a_stray_sale_does_not_open_a_shut_day():
+    y = shut_on_sundays(350)
+    y.iloc[-8] = 1
+    forecast = pf.forecast(y, 14)
+    assert forecast.quantile(0.9)[6::7].max() <= 5 and forecast.median[:6].min() > 85
+
+
+@pytest.mark.parametrize("sundays, stays_open", [(1, False), (8, True)])
+def test_a_shut_day_is_the_likelier_to_stay_open_the_longer_it_has_been(sundays, stays_open):
+    y = shut_on_sundays(350)
+    y.iloc[-1 : -7 * sundays : -7] = 90 + np.arange(sundays)
+    forecast = pf.forecast(y, 7)
+    assert (forecast.median[6] > 60) == stays_open and 0 < forecast.cdf(0)[6] < 0.9
+
+
+def test_a_new_holiday_is_probably_shut_where_all_others_have_been():
+    y = sales(np.full(360, 100))
+    named = {y.index[day]: f"Feast {day}" for day in (20, 75, 140, 190, 260, 310, 352)}
+    y[list(named)] = 0
+    fitted = pf.StructuralGP(holidays=named).fit(y[:350])
+    assert 0.7 < fitted.forecast(3).cdf(0)[2] < 0.95
+    assert fitted.effects().to_frame()["size"]["Feast 20"] == pytest.approx(-100, abs=5)
+
+
+def test_the_effect_of_a_flag_that_opens_the_shop_is_all_its_sales():
+    is_open = np.random.default_rng(0).random(200) < 0.85
+    table = pf.StructuralGP().fit(sales(90 * is_open), {"open": is_open}).effects()
+    assert table["size"] == pytest.approx([90], abs=4)

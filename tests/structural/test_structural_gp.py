@@ -454,3 +454,9 @@ def test_a_forecast_keeps_no_factor_alive():
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert kept < len(forecasts) * 100 * 100 * 8 / 2
+
+
+def test_a_straight_line_of_days_goes_on_for_months():
+    truth = 100 + 0.5 * np.arange(490)
+    y = pd.Series(np.random.default_rng(0).normal(truth, 5), pd.date_range("2022", periods=490))
+    assert pf.forecast(y[:400], 90).median[-7:].mean() - truth[399] == pytest.approx(43.5, rel=0.2)

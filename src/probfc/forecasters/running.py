@@ -23,6 +23,9 @@ STOPPAGE = 2e-4  # the prior probability that a given run is one
 REPEATS = 0.1  # a, the repeats that are counted before any is seen
 NEIGHBOURS = 30  # the rows on each side of a run that show how the series moves
 PATIENCE = 0.5  # a run of some age lasts h more steps with the probability (1 + h / age)^−PATIENCE
+LASTING = 0.4  # a shut phase that has been open for a cycles stays so with the odds LASTING · a³
+QUIET = 0.1  # of the usual sale; a phase that sells less than this is slow, and its zeros are data
+CYCLES = 12  # ahead, after which a phase's chance of being shut stays as it is
 FEWEST = 3  # the values that must be left to forecast from
 
 
@@ -32,7 +35,7 @@ class Stoppages:
 
     skipped: Array  # whether each row is one to leave out
     last: float = 0.0  # the step of the last value
-    shut: dict[int, Array] = field(default_factory=dict)  # by period: each phase's chance of it
+    shut: dict[int, Array] = field(default_factory=dict)  # by period: chances (cycle ahead, phase)
     runs: Array = field(default_factory=lambda: np.empty((0, 3)))  # first step, last step, value
     year: float = np.inf  # the season, if any, with which whole runs may return
 
@@ -40,7 +43,8 @@ class Stoppages:
         """The chance that the series is not running at these later steps, and its value if so."""
         shut, value = np.zeros(steps.shape), 0.0
         for period, chances in self.shut.items():
-            shut = np.maximum(shut, chances[steps.astype(int) % period])
+            cycle = np.clip((steps - self.last - 1) // period, 0, CYCLES - 1).astype(int)
+            shut = np.maximum(shut, chances[cycle, steps.astype(int) % period])
         if not len(self.runs):
             return shut, np.zeros(steps.shape)
         years = np.ceil((steps - self.last) / self.year).clip(1)
@@ -88,7 +92,7 @@ def find_stoppages(
     # A week of hours repeats to the step. A year of days or weeks does not.
     exact = [int(p) for p in seasons if p % 1 == 0 and p <= 8 * seasons[0]]
     for period in exact if not y.all() and t.dtype.kind == "i" else []:
-        closed, chances = _shut_phases(y[running] == 0, t[running], period)
+        closed, chances = _shut_phases(y[running], t[running], period)
         running[running], shut[period] = ~closed, chances
     open_rows = np.flatnonzero(running)
     first, last = (open_rows[each] for each in _stopped_runs(y[running]))
@@ -164,9 +168,9 @@ def _repeats_nearby(y: Array, first: Array, last: Array) -> tuple[Array, Array]:
     return np.sum(np.maximum(alike, ties) * exists, axis=1), exists.sum(axis=1)
 
 
-def _shut_phases(zero: Array, t: Array, period: int) -> tuple[Array, Array]:
-    """Which rows are in a run of zeros from cycle to cycle, and each phase's chance of more."""
-    closed, chances = np.zeros(len(t), dtype=bool), np.zeros(period)
+def _shut_phases(y: Array, t: Array, period: int) -> tuple[Array, Array]:
+    """Which rows are in a run of zeros from cycle to cycle, and each phase's chances of more."""
+    zero, closed, chances = y == 0, np.zeros(len(t), dtype=bool), np.zeros((CYCLES, period))
     # Zeros that fill a whole cycle say nothing of any one phase.
     first, length = _runs(zero)
     whole = zero[first] & (t[first + length - 1] - t[first] + 1 >= period)
@@ -188,7 +192,26 @@ def _shut_phases(zero: Array, t: Array, period: int) -> tuple[Array, Array]:
         # Phases that were shut from the start are a timetable, of which each vouches for the rest.
         vouched = np.where(always, min(np.sum(zeros & always), 2), 1)
         chance = zeros * (length > 1) * chance_of_stoppage(length * vouched, elsewhere, among)
-    closed[rows] = (chance > 0.5).repeat(length)
+    shut = (chance > 0.5) & ~_quiet(y, t % period, period)[phase]
+    closed[rows] = shut.repeat(length)
     lasts = np.where(always, 1.0, (1 + 1 / length) ** -PATIENCE)
-    chances[phase[latest]] = (chance * lasts * (chance > 0.5))[latest]
+    chances[:, phase[latest]] = (chance * lasts * shut)[latest]
+    opened = np.append(False, (shut & ~latest)[:-1])
+    for each in phase[opened & latest]:
+        chances[:, each] = _shut_again(length[opened & (phase == each)])
     return closed, chances
+
+
+def _quiet(y: Array, phase: Array, period: int) -> Array:
+    """Whether each phase has had sales, but only ones that might as well have been zero."""
+    sizes = np.abs(y[y != 0])
+    total, sales = (np.bincount(phase[y != 0], each, period) for each in (sizes, None))
+    return total * len(sizes) < QUIET * sales * sizes.sum()
+
+
+def _shut_again(openings: Array) -> Array:
+    """The chance in each cycle ahead that the last of these openings, in cycles, has ended."""
+    age = openings[-1]
+    as_old = openings[:-1][openings[:-1] >= age]
+    ended = np.sum(as_old <= age + np.arange(CYCLES)[:, None], axis=1)
+    return (ended + 1 / (1 + LASTING * age**3)) / (len(as_old) + 1)

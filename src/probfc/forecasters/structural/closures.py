@@ -5,7 +5,7 @@ that have all been zero, on occasions too many for chance.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from probfc.forecasters.running import FEWEST, Stoppages, chance_of_stoppage, fi
 from probfc.forecasters.structural.calendar import MONTH
 from probfc.forecasters.structural.candidates import HOLIDAY_REACH, regressors
 from probfc.forecasters.structural.inputs import Rows
+from probfc.forecasters.structural.learned import Prior
 from probfc.forecasters.structural.terms import Event, Holidays, RegressorTerm, Term
 
 Sign = tuple[Term, bool]  # the rows at which a term's column is on, or those at which it is off
@@ -51,7 +52,20 @@ class Closures:
                 if (last - first) * rows.inputs.days_a_step < MONTH:
                     tested |= seen & (first <= rows.t) & (rows.t <= last)
             chances |= _foretelling(list(_days(rows, tested & zero, tested)), rows, zero, tested)
+            if (Holidays(), True) in chances:  # Laplace's rule: a new name may be an exception
+                names = sum(bool((held & tested).any()) for held in rows.holidays().values())
+                chances[Holidays(), True] *= (names + 1) / (names + 2)
         return cls(skipped | zero & (_chance(chances, rows) > 0), stoppages, chances)
+
+    def under(self, prior: Prior, running: Rows) -> Self:
+        """With those that a panel foretells, unless the series has sold in spite of them."""
+        told = {
+            (term, on): belief.shut[on]
+            for term, belief in prior.items()
+            for on in (False, True)
+            if belief.shut[on] and not sells((term, on), running)
+        }
+        return replace(self, chances=told | self.chances)
 
     def ahead(self, rows: Rows) -> tuple[Array, Array]:
         """The chance that the series is not running at these later rows, and its value if so."""
@@ -60,13 +74,14 @@ class Closures:
 
 
 def _days(rows: Rows, zero: Array, tested: Array) -> Iterator[Sign]:
-    """The holidays, the days around them, and the dates that may always be shut."""
+    """The holidays, the days around them, and the other dates that may always be shut."""
+    yield Holidays(), True
     for shift in range(-HOLIDAY_REACH, HOLIDAY_REACH + 1):
         for name, held in rows.holidays(shift).items():
             if (held & zero).any():
                 yield Holidays(shift, (name,)), True
-    label = rows.label("date")
-    for date in np.setdiff1d(label[zero], label[tested & ~zero]):
+    label, ordinary = rows.label("date"), _holds((Holidays(), False), rows)
+    for date in np.setdiff1d(label[zero & ordinary], label[tested & ~zero]):
         yield Event("date", date, date), True
 
 
@@ -79,6 +94,11 @@ def _foretelling(signs: list[Sign], rows: Rows, zero: Array, tested: Array) -> d
         if occasions > 1 and zero[own].all():
             chances[sign] = float(chance_of_stoppage(occasions, zero[~own].sum(), np.sum(~own)))
     return {sign: chance for sign, chance in chances.items() if chance > 0.5}
+
+
+def sells(sign: Sign, rows: Rows) -> bool:
+    """Whether any of these rows is under the sign, and yet not zero."""
+    return bool(rows.values[_holds(sign, rows)].any())
 
 
 def _holds(sign: Sign, rows: Rows) -> Array:

@@ -14,6 +14,7 @@ from probfc._checks import Array, as_level
 from probfc.forecasters.structural.blocks import whiten
 from probfc.forecasters.structural.calendar import MONTH, WEEKDAYS
 from probfc.forecasters.structural.candidates import regressor_names, regressors
+from probfc.forecasters.structural.closures import Closures
 from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.learned import Learned, side_by_side
 from probfc.forecasters.structural.posterior import BlockPosterior
@@ -42,19 +43,45 @@ class Effects(Table):
         return "unknown" if value != value else super()._text(name, value)
 
 
-def effects(posterior: BlockPosterior, rows: Rows, alpha: float) -> Table:
+def effects(posterior: BlockPosterior, closures: Closures, rows: Rows, alpha: float) -> Table:
     """What each regressor, holiday and recurring event adds to a typical recent value."""
     learned, score = posterior.learned, ndtri(1 - as_level(alpha, "alpha") / 2)
-    level, undo, table = np.median(posterior.z[-RECENT:]), learned.scale.undo, []
+    level, undo, table = np.median(posterior.z[-RECENT:]), learned.scale.undo, {}
     every = (*_regressors(posterior, rows), *_holidays(posterior, rows), *_events(learned, rows))
     for name, kind, weights, units, left_out in every:
         margin = score * np.sqrt(posterior.doubt(weights) + left_out)
         moved = undo(level + weights @ learned.beta + margin * np.array([0, -1, 1]))
         size, lower, upper = (moved - undo(level)) / units
         if kind in ("regressor", "holiday", "interaction") or lower * upper > 0:
-            table.append((name, kind, size, lower, upper))
-    columns = {key: np.array([r[j] for r in table], COLUMNS[key]) for j, key in enumerate(COLUMNS)}
-    return Effects(columns, "name")
+            table[name, kind] = size, lower, upper
+    for name, kind, share, chance in _closures(closures, rows):
+        most = share * undo(level)
+        least = most * (chance > 1 - alpha / 2)
+        table[name, kind] = most, min(least, most), max(least, most)
+    lines = [(*key, *sizes) for key, sizes in table.items()]
+    return Effects(
+        {key: np.array([r[j] for r in lines], COLUMNS[key]) for j, key in enumerate(COLUMNS)},
+        "name",
+    )
+
+
+def _closures(closures: Closures, rows: Rows) -> Iterator[tuple[str, str, float, float]]:
+    """What probably shuts the series: its name and kind, the share that it adds, and the chance."""
+    for (term, on), chance in sorted(closures.chances.items(), key=lambda each: each[1]):
+        if chance <= 0.5:
+            continue
+        if isinstance(term, RegressorTerm):
+            yield term.name, "regressor", (-1 if on else 1) / (term.high - term.low), chance
+        elif isinstance(term, Event):
+            yield term.name, "event", -1, chance
+        elif isinstance(term, Holidays):
+            for name in term.names or rows.holidays():
+                yield *_day_of(name, term.shift), -1, chance
+
+
+def _day_of(holiday: str, steps: int) -> tuple[str, str]:
+    """The name and kind of the row so many steps after a holiday."""
+    return (f"{holiday} {steps:+}", "near holiday") if steps else (holiday, "holiday")
 
 
 def _regressors(posterior: BlockPosterior, rows: Rows) -> Iterator[Effect]:
@@ -118,8 +145,7 @@ def _holidays(posterior: BlockPosterior, rows: Rows) -> Iterator[Effect]:
                 acting = terms if steps else terms + dates
                 weights = _average(learned, Holidays(shift, (name,)), acting, rows)
                 doubt = 0 if weights.any() else _variance_if_added(posterior, Holidays(), rows)
-                words, kind = (f"{name} {steps:+}", "near holiday") if steps else (name, "holiday")
-                yield Effect(words, kind, weights, 1.0, doubt)
+                yield Effect(*_day_of(name, steps), weights, 1.0, doubt)
 
 
 def _events(learned: Learned, rows: Rows) -> Iterator[Effect]:

@@ -23,7 +23,7 @@ from probfc.forecasters.structural.gp import ConditionedGP
 from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.known import KnownEffects
 from probfc.forecasters.structural.learned import Prior
-from probfc.forecasters.structural.sharing import needed_by, shared_prior
+from probfc.forecasters.structural.sharing import needed_by, shared_prior, with_closures
 from probfc.forecasters.support import NAMED, SupportLike
 from probfc.series import Exog, Series
 from probfc.series.kinds import Horizon, TableLike
@@ -50,7 +50,8 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         """The prior that these fits give for their regressors, holidays, events and seasons."""
         members = [fit for fit in fits if isinstance(fit, cls)]
         members = members[:: max(len(members) // MEMBERS, 1)]
-        return shared_prior([(fit._gp.learned, fit._rows()) for fit in members])
+        prior = shared_prior([(fit._gp.learned, fit._rows()) for fit in members])
+        return with_closures(prior, [(fit._gp.closures, fit._rows()) for fit in members])
 
     def _given(self, prior: Prior) -> Fitted:
         """The fit under a panel's prior. It is made anew only if it has any need of that."""
@@ -185,7 +186,7 @@ class FittedStructuralGP(Fitted["StructuralGP"]):
         >>> pf.StructuralGP().fit(sold, {"offer": offer}).effects()["size"].round()
         array([20.])
         """
-        return effects(self._gp.posterior, self._rows(), alpha)
+        return effects(self._gp.posterior, self._gp.closures, self._rows(), alpha)
 
     @property
     def support(self) -> SupportLike:

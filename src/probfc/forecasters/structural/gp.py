@@ -78,7 +78,7 @@ class ConditionedGP:
             return learned.scale.restore(Normal(mean[-k:], std[-k:]), learned.support)
 
         demand = Intermittent.of(rows.values[-learned.design.block :], one_step, learned.support)
-        spread = Spread.of(posterior)
+        spread, closures = Spread.of(posterior), closures.under(learned.prior, rows)
         return cls(posterior, spread, closures, demand, rows.index, rows.t, lockdowns, until)
 
     @property

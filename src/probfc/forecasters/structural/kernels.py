@@ -47,11 +47,12 @@ class Part(NamedTuple):
 def trend(cycle: float, brief: bool) -> list[Part]:
     """A local linear trend whose slope is damped, and the swings around it that die out."""
     slope = (BRIEF if brief else 1) / cycle
+    lasting = max((30 if brief else 5) * cycle, 20)  # steps; growth goes on for many days or weeks
     return [
         Part("trend", Linear(), 0.7 * slope),
         Part("trend", Brownian(), 1.3 / cycle**0.5),
         Part("trend", DampedTrend(lengthscale=cycle), 0.5 * slope),
-        Part("trend", DampedTrend(lengthscale=max(5 * cycle, 20)), 0.4 * slope / cycle**0.25),
+        Part("trend", DampedTrend(lengthscale=lasting), 0.4 * slope / cycle**0.25),
         Part("swings", Matern12(lengthscale=cycle / 2), 0.7),
         Part("swings", Matern32(lengthscale=cycle / 6), 0.35 * (cycle > 12)),
     ]

@@ -18,8 +18,9 @@ from probfc.forecasters.structural.terms import Intervention, Term
 class Belief(NamedTuple):
     """A normal prior for an effect, relative to the series' level."""
 
-    mean: float
-    std: float
+    mean: float = 0.0
+    std: float = 0.0
+    shut: tuple[float, float] = (0.0, 0.0)  # the chance of a closure if its term is off, and if on
 
 
 Prior = dict[Term, Belief]

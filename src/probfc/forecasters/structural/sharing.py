@@ -14,6 +14,7 @@ import numpy as np
 from probfc._checks import Array
 from probfc.forecasters.structural.calendar import YEAR
 from probfc.forecasters.structural.candidates import regressor_names
+from probfc.forecasters.structural.closures import Closures, sells
 from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.learned import Belief, Learned, Prior
 from probfc.forecasters.structural.learning import Learner
@@ -24,6 +25,7 @@ COMMON = 0.2  # the share of the series that must have found an event, a lag or 
 FEWEST = 3  # series, to tell μ and τ
 FLAT = 100.0  # a prior variance that leaves an estimate to the data
 LEAST_SPREAD = 0.2  # τ is at least this share of μ
+EXCEPTIONS = 0.2  # the series that are counted as open before any is seen
 OCCASIONS = 4  # a series that has seen an effect this often has no need of others
 
 
@@ -48,6 +50,19 @@ def shared_prior(members: Sequence[tuple[Learned, Rows]]) -> Prior:
     return prior
 
 
+def with_closures(prior: Prior, members: Sequence[tuple[Closures, Rows]]) -> Prior:
+    """The prior, and the share of the series that are shut on a holiday, a date or a flag."""
+    found = Counter(sign for closures, _ in members for sign in closures.chances)
+    for (term, on), count in found.items():
+        if count >= FEWEST:
+            total = sum(closures.chances.get((term, on), 0) for closures, _ in members)
+            selling = sum(_applies(term, rows) and sells((term, on), rows) for _, rows in members)
+            chance = total / (count + selling + EXCEPTIONS)
+            belief = prior.get(term, Belief())._replace(shut=(chance * (not on), chance * on))
+            prior = prior | {term: belief}
+    return prior
+
+
 def random_effects(b: Array, s2: Array) -> tuple[Array, Array, Array]:
     """μ, τ² and the variance of μ, for each column of the estimates b with the variances s²."""
     w = 1 / s2
@@ -60,15 +75,39 @@ def random_effects(b: Array, s2: Array) -> tuple[Array, Array, Array]:
 
 def needed_by(prior: Prior, rows: Rows) -> Prior:
     """The beliefs that apply to a series, and that its own rows do not yet outweigh."""
-    names, needed = regressor_names(rows), {}
-    for term, belief in prior.items() if _has_level(rows) else ():
-        if isinstance(term, RegressorTerm):
-            applies = names[term.column : term.column + 1] == [term.name]
-        else:
-            applies = rows.series.dated
-        if applies and _occasions(term, rows) < OCCASIONS:
-            needed[term] = belief
-    return needed
+    if not _has_level(rows):
+        return {}
+    own = {_in_units_of(rows, t): belief for t, belief in prior.items() if _applies(t, rows)}
+    return {term: belief for term, belief in own.items() if _occasions(term, rows) < OCCASIONS}
+
+
+def _applies(term: Term, rows: Rows) -> bool:
+    if isinstance(term, RegressorTerm):
+        named = regressor_names(rows)[term.column : term.column + 1] == [term.name]
+        return named and (not term.relative or _values(rows, term.column).min() > 0)
+    return rows.series.dated
+
+
+def _values(rows: Rows, column: int) -> Array:
+    return rows.regressors()[rows.index, column]
+
+
+def _in_units_of(rows: Rows, term: Term) -> Term:
+    if isinstance(term, RegressorTerm) and term.relative:
+        return term.times(float(np.median(_values(rows, term.column))))
+    return term
+
+
+def _shared_line(name: str, column: int, each: list[Array]) -> list[RegressorTerm]:
+    """One line for these series' values of a regressor, if it ever varies.
+
+    Prices differ more between products than within one, and what they share is an elasticity. So
+    such a regressor is counted in multiples of each series' own usual value.
+    """
+    x, usual = np.concatenate(each), np.repeat(list(map(np.median, each)), list(map(len, each)))
+    relative = bool(x.min() > 0 and usual.std() > (x - usual).std())
+    lines = RegressorTerm.of(name, column, x / usual if relative else x)
+    return [replace(line, relative=relative) for line in lines[:1]]
 
 
 def _has_level(rows: Rows) -> bool:
@@ -87,9 +126,8 @@ def _common_terms(members: Sequence[tuple[Learned, Rows]]) -> Iterator[Term]:
     for each, _ in members:
         found.update({t.lag if isinstance(t, RegressorTerm) else t for t in each.terms})
     common = [key for key, count in found.items() if count >= max(COMMON * len(members), FEWEST)]
-    x = np.concatenate([each.regressors()[each.index] for _, each in members])
     for j, name in enumerate(regressor_names(rows)):
-        for line in RegressorTerm.of(name, j, x[:, j])[:1]:
+        for line in _shared_line(name, j, [_values(each, j) for _, each in members]):
             yield from (replace(line, lag=lag) for lag in [0, *common] if isinstance(lag, int))
     if rows.series.dated:
         shifts = {0} | {term.shift for term in common if isinstance(term, Holidays)}
@@ -104,11 +142,15 @@ def _common_terms(members: Sequence[tuple[Learned, Rows]]) -> Iterator[Term]:
 
 def _estimates(learned: Learned, rows: Rows, terms: list[Term]) -> dict[Term, Array]:
     """Each term's relative effect under a flat prior, and its variance, if the rows show it."""
-    terms = [t for t in terms if _occasions(t, rows) >= (2 if isinstance(t, DatedSeason) else 0.5)]
+    own = {t: _in_units_of(rows, t) for t in terms}
+    terms = [
+        t for t in own if _occasions(own[t], rows) >= (2 if isinstance(t, DatedSeason) else 0.5)
+    ]
     if not terms:
         return {}
     learner = Learner(learned, rows)
-    columns = [term.columns(learner.rows) for term in [*terms, *learned.interventions]]
+    fitted = [*(own[term] for term in terms), *learned.interventions]
+    columns = [term.columns(learner.rows) for term in fitted]
     edges = np.cumsum([0, *(each.shape[1] for each in columns)])
     sizes = list(learned.interventions.values())
     variances = np.append(np.full(edges[len(terms)], FLAT), np.square(sizes))

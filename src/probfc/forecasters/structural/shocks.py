@@ -15,6 +15,7 @@ from probfc.forecasters.structural.posterior import BlockPosterior
 SHIFTS = 0.4  # how many level shifts a series is expected to have for each outlier
 PATIENCE = 100  # steps; a series that has kept its level for longer is ever less likely to leave it
 LEAST_GAIN = 0.25  # and until then, this share of a surprise may last
+TYPO = 20.0  # one-step errors; beyond this size, a lone value is ever more likely to be mistyped
 RETURNS = 0.3  # the chance that a series' only outlier returns in the next cycle
 LIKELIEST, NEGLIGIBLE = 0.3, 1e-3  # the chances of a new shock at one step
 
@@ -58,6 +59,7 @@ def _shocks(posterior: BlockPosterior, past: Array, t: Array) -> Iterator[Shock]
     for age, size in jumps.items():
         ended = outliers @ (rows >= max(age, 2)) / age + (1 + outliers.sum()) / age**3
         lasted = (shifts @ (rows > age + 1) + SHIFTS) * gain ** min(2 / age, 1)
+        lasted /= max(abs(size) / (TYPO * posterior.usual_error), 1) ** (1 / age**2)
         yield Shock(ended / (ended + lasted) * each, -size * each)
     year = max(posterior.learned.design.periods, default=0)
     once = ~shifted & (past[-1] - year < first) & (first < past[0] + year)

@@ -11,6 +11,7 @@ from probfc.forecasters.structural.inputs import Rows
 from probfc.forecasters.structural.kernels import season_name
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.98)  # the quantiles of a regressor at which its effect may bend
+FENCE = 3.0  # a value further out than so many ranges of the middle 96% may be mistyped
 SHARED_HARMONICS = 8  # of a season that a panel shares
 
 
@@ -170,10 +171,23 @@ class RegressorTerm(Term):
     knots: tuple[float, ...] = ()
     lag: int = 0
     memory: float = 0.0  # of a moving average, in steps
+    relative: bool = False  # whether it awaits a series, whose usual value will be its unit
 
     @classmethod
     def of(cls, name: str, column: int, x: Array) -> list[Self]:
-        """The line for these values, and its bends. Two distinct values leave no room to bend."""
+        """The line for these values, and its bends.
+
+        A wild value would set the slope alone. So the line stops short of it, and a second one
+        reaches it. The evidence chooses between them.
+        """
+        low, high = np.sort(x)[[len(x) // 50, -1 - len(x) // 50]]
+        tame = np.abs(x - x.clip(low, high)) <= FENCE * (high - low or np.inf)
+        whole = [] if tame.all() else cls._over(name, column, x)[:1]
+        return cls._over(name, column, x[tame]) + whole
+
+    @classmethod
+    def _over(cls, name: str, column: int, x: Array) -> list[Self]:
+        """Those that span all these values. Two distinct ones leave no room to bend."""
         low, high = float(x.min()), float(x.max())
         if low == high:
             return []
@@ -185,6 +199,11 @@ class RegressorTerm(Term):
         centres = tuple(np.abs(x[:, None] - knots).mean(axis=0))
         line = cls(name, column, low, high, usual, (float(x.mean()),))
         return [line, cls(name, column, low, high, usual, centres, knots)] if knots else [line]
+
+    def times(self, unit: float) -> Self:
+        """The same line, for values that are so many times as large."""
+        low, high, a, b, centre = unit * np.array([self.low, self.high, *self.usual, *self.centres])
+        return replace(self, low=low, high=high, usual=(a, b), centres=(centre,), relative=False)
 
     @property
     def is_flag(self) -> bool:
