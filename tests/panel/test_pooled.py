@@ -99,6 +99,13 @@ def test_a_past_only_regressor_is_used_and_never_read_past_the_origin():
     assert "clicks" not in " ".join(fitted.effects()["name"])
 
 
+def test_a_past_only_feed_that_runs_late_gives_the_spread_of_not_knowing_it():
+    y, _, table = leading()
+    fitted = pf.Pooled(pf.StructuralGP(), past_only="clicks").fit(y[:-2], table)
+    late = table.assign(clicks=table.clicks.where(table.index < y.index[-2]))
+    assert_allclose(fitted.update(y[-2:], late).forecast(2).std, np.hypot(6, 1), rtol=0.25)
+
+
 def test_a_past_only_name_must_be_a_column():
     y, _, table = leading(60)
     for exog in (table, None):

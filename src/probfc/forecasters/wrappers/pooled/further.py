@@ -20,6 +20,7 @@ from probfc.forecasters.pretrained.inputs import Features
 from probfc.forecasters.pretrained.network import PriorFittedNetwork, shipped
 from probfc.forecasters.pretrained.questions import Question, stacks_of
 from probfc.forecasters.wrappers.pooled.calendar import calendar_inputs, cycles_of
+from probfc.forecasters.wrappers.pooled.imputation import IMPUTATIONS, by_rubins_rule
 from probfc.forecasters.wrappers.pooled.plan import Plan
 from probfc.forecasters.wrappers.pooled.regressors import Regressors
 
@@ -36,6 +37,19 @@ class FurtherTrained(PriorFittedNetwork):
 
     cycles: tuple[str, ...]
     regressors: Regressors
+
+    def answer(self, questions: Sequence[Question]) -> list[Array]:
+        answers = super().answer(questions)
+        for i, question in enumerate(questions):
+            if self.regressors.lacks_lags(question.exog, question.series[: question.ends.max()]):
+                answers[i] = self._over_imputations(question)
+        return answers
+
+    def _over_imputations(self, question: Question) -> Array:
+        draws = (replace(self.regressors, imputation=i) for i in range(IMPUTATIONS))
+        networks = (replace(self, regressors=each) for each in draws)
+        answers = [PriorFittedNetwork.answer(network, [question])[0] for network in networks]
+        return by_rubins_rule(np.array(answers))
 
     def extended(self, cases: Features, questions: Sequence[Question]) -> Features:
         x, terms, spread = map(np.concatenate, zip(*map(self._covariates, questions)))

@@ -14,6 +14,7 @@ from probfc._checks import Array
 from probfc.forecasters.pretrained.inputs import as_table
 from probfc.forecasters.pretrained.questions import two_periods
 from probfc.forecasters.pretrained.smoothing import smooth
+from probfc.forecasters.wrappers.pooled.imputation import imputed
 from probfc.series import Exog, Series
 
 RATES = (0.4, 0.1, 0.01)
@@ -55,6 +56,7 @@ class Regressors:
     mean: Array
     spread: Array
     lags: int  # of the past-only columns
+    imputation: int | None = None  # which draw fills their blanks, if any does
 
     @classmethod
     def of(
@@ -85,6 +87,11 @@ class Regressors:
         mean, spread = np.reshape([moments[c] for c in known + past + fixed], (-1, 2)).T
         return cls(known, past, fixed, mean, spread, min(2 * horizon, MOST_LAGS))
 
+    def lacks_lags(self, exog: Exog | None, history: Series) -> bool:
+        """Whether a past-only column is blank at a lag that a forecast from this history reads."""
+        table = columns_at(exog, history[-self.lags :]) if self.past else {}
+        return any(np.isnan(_own(table, column, 1)).any() for column in self.past)
+
     def inputs_and_terms(
         self, exog: Exog | None, times: Series, origins: Array, targets: Array
     ) -> tuple[Array, Array]:
@@ -100,6 +107,8 @@ class Regressors:
         terms: list[Array] = []
         if len(known):
             _add_known(inputs, terms, known, two_periods(times), origins, targets)
+        if self.imputation is not None:
+            past = imputed(past[:, : origins.max() + 1], self.imputation)
         if len(past):
             _add_past(inputs, terms, past, self.lags, origins, targets)
         return as_table(inputs, targets.shape), as_table(terms, targets.shape)
