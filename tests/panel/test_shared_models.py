@@ -100,3 +100,11 @@ def test_the_components_of_a_running_total_add_up_to_it():
 def test_a_forecaster_without_components_says_so():
     with pytest.raises(TypeError, match="StructuralGP"):
         pf.Combined([pf.Naive()]).fit([1, 3, 2]).components(1)
+
+
+def test_zeros_before_a_launch_do_not_count_towards_a_series_size():
+    rng, offer = np.random.default_rng(0), {"offer": np.arange(123) % 11 == 10}
+    y = {k: rng.normal(k * (1 + offer["offer"][:120]), 1) for k in range(50, 250, 10)}
+    y[50][:100] = 0
+    model = pf.OnLags(LinearRegression(), 1, horizon=3, shared=True)
+    assert_allclose(pf.forecast(y, 3, model=model, exog=offer)[50].mean, [100, 50, 50], rtol=0.1)

@@ -17,6 +17,7 @@ from probfc.distributions.scaled import scaled
 from probfc.forecasters.base import Fitted, Forecaster, require_observed
 from probfc.forecasters.batches import predict_many
 from probfc.forecasters.panel.data import LENIENT, PanelData
+from probfc.forecasters.running import find_stoppages
 from probfc.forecasters.simple.lags import known_past, training_rows
 from probfc.series import Exog, Series
 from probfc.series.exog import common_columns
@@ -86,7 +87,9 @@ class FittedSharedLags(Fitted[SharedLags]):
 
 
 def _size(history: Series) -> float:
-    return float(np.nanmean(np.abs(history.values))) or 1.0
+    """The mean size while the series ran. Zeros before a launch would make a new one look small."""
+    running = history.values[~find_stoppages(history.values).skipped]
+    return float(np.nanmean(np.abs(running))) or 1.0
 
 
 def _in_columns(exog: Exog | None, columns: Exog | None) -> Exog | None:
