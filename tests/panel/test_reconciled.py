@@ -31,7 +31,8 @@ def test_the_projection_is_the_textbooks():
     draws[3:] = np.take_along_axis(np.sort(draws[3:]), (A @ draws[:3]).argsort().argsort(), 1)
     S, precision = np.vstack([np.eye(3), A]), np.diag(1 / _variance(draws))
     expected = np.linalg.solve(S.T @ precision @ S, S.T @ precision @ draws)
-    _close_gaps(draws[:3, None], draws[3:, None], csr_array(A), np.zeros(2, bool), np.ones(2))
+    plain = np.zeros(2, bool), np.ones(2), np.zeros((2, 1))
+    _close_gaps(draws[:3, None], draws[3:, None], csr_array(A), *plain)
     assert_allclose(draws[:3], expected)
 
 
@@ -58,7 +59,8 @@ def test_a_total_counts_by_the_square_of_its_parts():
     # The sum has the variance 4, and the total 64 / 4², so they meet halfway.
     rng = np.random.default_rng(0)
     parts, total = rng.normal(0, 1, (4, 1, 4000)), rng.normal(100, 8, (1, 1, 4000))
-    _close_gaps(parts, total, csr_array(np.ones((1, 4))), np.ones(1, bool), np.ones(1))
+    current = np.ones(1, bool), np.ones(1), np.zeros((1, 1))
+    _close_gaps(parts, total, csr_array(np.ones((1, 4))), *current)
     assert_allclose(parts.sum(axis=0).mean(), 50, rtol=0.04)
 
 
@@ -202,3 +204,12 @@ def test_a_what_if_for_one_part_reaches_the_total():
     fitted = pf.Reconciled(pf.StructuralGP(), {"all": list(y)}).fit(y, offer)
     got = fitted.forecast(1, {"b": offer[47:] + 1})
     assert_allclose([got[key].mean[0] for key in ("a", "b", "all")], [50, 80, 180], rtol=0.05)
+
+
+@pytest.mark.parametrize("out", [slice(-20, -2), slice(-40, -8)], ids=str)
+def test_a_stock_out_that_is_over_lowers_neither_the_total_nor_the_other_parts(out):
+    rng, days = np.random.default_rng(0), pd.date_range("2022", periods=300)
+    y = {key: pd.Series(rng.poisson(100, 300), days) for key in "abc"}
+    y["a"].iloc[out] = 0
+    got = pf.Reconciled(pf.StructuralGP(), {"all": list(y)}).fit(y).forecast(14)
+    assert_allclose([each.mean.mean() for each in got.values()], [100, 100, 100, 300], rtol=0.04)

@@ -11,6 +11,7 @@ The formula takes the parts' errors for independent, which makes their sum look 
 a trend that each misses a little, the sum misses in full. A bias that n parts share gives their sum
 n times the variance, and the smaller totals share it too. So a total counts n² times, if its latest
 value is known, and is not outvoted. One whose history is shorter than its parts' counts for less.
+So does one that a part's stock-out has lately lowered: it may be off by all that was not sold.
 
 This is done to every step of every joint path. The parts are then kept to their supports in a way
 that leaves each path's totals where they were, and the totals are their sums.
@@ -35,7 +36,14 @@ from probfc.forecasters.panel.fits import FittedPanel, as_windows
 from probfc.forecasters.panel.joint import Forecasts
 from probfc.forecasters.panel.paths import JointPaths
 from probfc.forecasters.panel.runner import Runner, failure
-from probfc.forecasters.panel.totals import add_up, common_grid, launch_of, like_for_like, run_on
+from probfc.forecasters.panel.totals import (
+    add_up,
+    common_grid,
+    lately_stopped,
+    launch_of,
+    like_for_like,
+    run_on,
+)
 from probfc.forecasters.result import Forecast
 from probfc.series import Series, as_exog, merge
 from probfc.series.kinds import Horizon, Key, PanelLike, TableLike
@@ -200,7 +208,9 @@ class Reconciled(PanelForecaster):
             current = np.array([not np.isnan(data.histories[n].values[-1]) for n in direct])
             reach = np.array([_reach(n, totals[n], data) for n in direct])
             A = _summing_matrix([totals[n] for n in direct], parts)
-            _close_gaps(draws, own_draws, A, current, reach)
+            stopped = np.array([lately_stopped(data.histories[key]) for key in parts])
+            unsold = A @ (stopped[:, None] * draws.mean(axis=-1))
+            _close_gaps(draws, own_draws, A, current, reach, unsold)
         A = _summing_matrix([*totals.values()], parts)
         supports = [_support(base[key], base.histories[key]) for key in parts]
         _keep_to(Support(*map(np.array, zip(*supports))), draws, A, np.random.default_rng(seed))
@@ -317,7 +327,9 @@ def _reach(name: Key, keys: Sequence[Key], data: PanelData) -> float:
     return len(data.histories[name]) / max(len(data.histories[key]) for key in keys)
 
 
-def _close_gaps(parts: Array, totals: Array, A: "csr_array", current: Array, reach: Array) -> None:
+def _close_gaps(
+    parts: Array, totals: Array, A: "csr_array", current: Array, reach: Array, unsold: Array
+) -> None:
     """Move the `parts` (series, steps, members) towards the `totals`, in place."""
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import splu
@@ -327,6 +339,7 @@ def _close_gaps(parts: Array, totals: Array, A: "csr_array", current: Array, rea
         V, sums = _variance(own), A @ own
         spread, of_sum = diags_array(V) @ A.T, A @ V
         V_total = _variance(total) / (np.where(current, _effective_parts(A, V), 1) * reach) ** 2
+        V_total += unsold[:, step] ** 2
         # The floor keeps it solvable where a total and its parts are all certain.
         V_total = np.maximum(V_total, np.where(of_sum > 0, 1e-9 * of_sum, 1))
         # A total and its parts' sum are one quantity, so their draws are paired by rank. Paired any

@@ -15,6 +15,7 @@ from probfc.series import Series
 from probfc.series.kinds import Key
 
 MOST_LINKED = 2.0  # a past that would need a larger factor says too little of today's total
+RECENT = 30  # the rows that mostly set a total's level
 
 
 def common_grid(histories: dict[Key, Series]) -> tuple[Series, dict[Key, int]]:
@@ -61,6 +62,14 @@ def launch_of(part: Series) -> int:
         moved = int(np.argmax(np.abs(part.values) > 0))
         first = moved if find_stoppages(part.values).skipped[first] else first
     return len(part) - first
+
+
+def lately_stopped(part: Series) -> float:
+    """The share of its latest rows in which a part that had been launched was out of stock."""
+    since = part.values[-launch_of(part) :]
+    first, last, held = find_stoppages(since, part.seasons).runs.T
+    lengths = last + 1 - np.maximum(first, len(since) - RECENT)
+    return lengths.clip(0) @ (held == 0) / RECENT
 
 
 def like_for_like(total: Series, parts: list[Series], launches: list[int]) -> Series:
