@@ -40,7 +40,7 @@ def their_prior(newton, _):
 def removals():
     """Each part, a patch that takes it out, and what else it is for."""
     return {
-        "the network": (nullcontext(), ""),
+        "the network": (nullcontext(), "worst cases"),
         "learning the amplitudes": (returning(learning.Newton, "maximize", their_prior), ""),
         "Box-Cox powers but ½": (returning(learning.Learner, "weigh_scales", nothing), "growth"),
         "stoppages": (returning(closures, "find_stoppages", no_stoppage), "launches, closures"),
