@@ -185,6 +185,7 @@ def test_without_its_kernel_a_figure_is_a_still_picture(page, address, clone):
     (cell,) = run_all(page, address, clone, ["import probfc as pf\npf.interactive.explore('crps')"])
     expect(cell.get_by_role("slider").first).to_be_visible()
     still = cell.get_by_alt_text("Run this cell")
+    expect(still).to_be_attached()  # it follows the sliders, and must be there to be saved
     expect(still).to_be_hidden()
     save(page)
     page.get_by_role("menuitem", name="Kernel", exact=True).click()
